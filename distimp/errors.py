@@ -1,0 +1,38 @@
+"""The two ways in which a study stops, and the checks that every layer shares."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from numbers import Integral
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """The data or the options can't be used; the message says what to change."""
+
+
+class RunError(RuntimeError):
+    """A run failed after it had started; windows already saved are kept."""
+
+
+def require_count(name: str, value: object, least: int) -> None:
+    """Refuse anything but a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def require_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say which extra installs it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{error.name} is not installed. Install distimp with its {extra!r} extra: "
+            f'in the checkout, run pip install ".[{extra}]".'
+        ) from error
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quote names for a message, cutting a long list short."""
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

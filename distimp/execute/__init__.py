@@ -1,0 +1,1 @@
+"""The Dask graph, clusters, progress and resuming."""

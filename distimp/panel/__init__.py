@@ -1,0 +1,1 @@
+"""Read, validate and transform data into blocks of whole dates."""

@@ -1,0 +1,45 @@
+"""What a panel hands to the rest of the package: its label spans, and slabs of whole dates."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Spans:
+    """The labelled rows, counted by (date, label end) and sorted so; all that a plan needs.
+
+    Both are positions among the panel's dates. An end between two dates counts as the later
+    one, and an end after the last date is at least the number of dates.
+    """
+
+    date: np.ndarray
+    end: np.ndarray
+    rows: np.ndarray
+
+
+@dataclass(frozen=True)
+class Slab:
+    """All rows of some consecutive dates, labelled or not, sorted by date and then asset."""
+
+    values: np.ndarray  # float32, features x rows; NaN for missing or infinite; categories as codes
+    date: np.ndarray  # int32 position among the panel's dates
+    end: np.ndarray  # int32 position of the label's end, as in Spans
+    asset: np.ndarray  # uint64 hash of the asset's text
+    target: np.ndarray  # float64; text classes as codes; NaN for exactly the rows not in Spans
+    weight: np.ndarray | None  # float64
+    infinite: np.ndarray  # how many infinite values of each feature became NaN
+    exposures: dict[str, np.ndarray] = field(default_factory=dict)  # to neutralise against
+
+
+class SlabReader(Protocol):
+    """Reads the dates at positions `start` to `stop` - 1; small to send if it reads files."""
+
+    @property
+    def start(self) -> int: ...
+
+    @property
+    def stop(self) -> int: ...
+
+    def read(self) -> Slab: ...

@@ -1,0 +1,1 @@
+"""Windows, purged folds and factor groups."""

@@ -1,0 +1,1 @@
+"""Standard errors, tables, saving and loading."""

@@ -1,0 +1,1 @@
+"""One flat tree format, converters to it, the kernels and the default forest."""
