@@ -1,0 +1,225 @@
+"""The kernel that grows one tree on binned factors.
+
+A node's rows lie together in one of two lists, with their weights and targets. One pass reads
+their bins and sums a histogram, and another deals them, without branches, into the other list.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from distimp.jit import kernel
+from distimp.trees.bins import MISSING
+
+SAMPLE = np.dtype([("row", "u4"), ("weight", "f4"), ("target", "f4")], align=True)
+GROWN = np.dtype(
+    [("feature", "i4"), ("bin", "i4"), ("missing_left", "i4"), ("left", "i4")], align=True
+)
+# A line of totals holds the rows, their weight, and then the weighted target or each class's weight.
+_COUNT, _WEIGHT, _SUMS = 0, 1, 2
+
+
+class Limits(NamedTuple):
+    """When a node may split."""
+
+    max_features: int
+    max_depth: int
+    min_split: int
+    min_leaf: int
+    min_leaf_weight: float
+    entropy: bool
+
+
+@kernel
+def draw_sample(
+    weight: np.ndarray, target: np.ndarray, n_draws: int, state: np.ndarray, sample: np.ndarray
+) -> tuple[int, float]:
+    """List the rows of a bootstrap (all rows for no draws); returns their number and weight."""
+    times = np.zeros(len(weight), np.uint32)
+    for _ in range(n_draws):
+        times[_below(len(weight), state)] += np.uint32(1)
+    size, total = uint64(0), 0.0
+    for row in range(len(weight)):
+        drawn = weight[row] * np.float32(times[row] if n_draws else np.uint32(1))
+        entry = sample[size]
+        entry.row, entry.weight, entry.target = row, drawn, target[row]
+        size += uint64(drawn > 0)
+        total += drawn
+    return int(size), total
+
+
+@kernel
+def grow_tree(
+    bins: np.ndarray,
+    lists: np.ndarray,
+    size: int,
+    limits: Limits,
+    state: np.ndarray,
+    nodes: np.ndarray,
+    totals: np.ndarray,
+    gains: np.ndarray,
+) -> int:
+    """Grow from the first `size` rows of `lists[0]`, and return the number of nodes.
+
+    Fills `nodes` and their `totals`, and adds each split's fall in impurity to its feature's gain.
+    """
+    width = totals.shape[1]
+    histogram = np.zeros((MISSING + 1, width))
+    running = np.empty((MISSING + 1, width))
+    occupied, scores = np.empty(MISSING + 1, np.uint8), np.empty(MISSING + 1)
+    codes, best_codes = np.zeros(size, np.uint8), np.empty(size, np.uint8)
+    features = np.arange(len(bins))
+    _sum_up(lists[0, :size], codes, histogram)
+    for part in range(width):
+        totals[0, part], histogram[0, part] = histogram[0, part], 0.0
+    pending, n_nodes = [(0, 0, 0)], 1
+    while pending:
+        at, start, depth = pending.pop()
+        node, count = nodes[at], int(totals[at, _COUNT])
+        node.left = -1
+        if depth >= limits.max_depth or count < limits.min_split:
+            continue
+        sample = lists[depth % 2, start : start + count]
+        if _is_pure(sample):
+            continue
+        best, varied = -1.0, False
+        for drawn in range(len(features)):
+            if varied and drawn >= limits.max_features:
+                break
+            other = drawn + np.int64(_below(len(features) - drawn, state))
+            feature = features[other]
+            features[other], features[drawn] = features[drawn], feature
+            column = bins[feature]
+            for place in range(count):
+                codes[place] = column[sample[place].row]
+            _sum_up(sample, codes, histogram)
+            n_occupied = _accumulate(histogram, occupied, running)
+            varied |= n_occupied > 1
+            gain = _improve(
+                running, occupied, n_occupied, limits, best, scores, node, totals[n_nodes]
+            )
+            if gain > best:
+                best, node.feature = gain, feature
+                codes, best_codes = best_codes, codes
+        if best < 0:
+            continue
+        for part in range(width):
+            totals[n_nodes + 1, part] = totals[at, part] - totals[n_nodes, part]
+        n_left = int(totals[n_nodes, _COUNT])
+        if depth + 1 < limits.max_depth and max(n_left, count - n_left) >= limits.min_split:
+            _deal(sample, best_codes, node, n_left, lists[1 - depth % 2, start:])
+        gains[node.feature] += best
+        node.left = n_nodes
+        pending.append((n_nodes + 1, start + n_left, depth + 1))
+        pending.append((n_nodes, start, depth + 1))
+        n_nodes += 2
+    return n_nodes
+
+
+@kernel
+def _below(bound: int, state: np.ndarray) -> np.uint64:
+    """A random whole number below `bound`, by the SplitMix64 generator."""
+    state[0] += uint64(0x9E3779B97F4A7C15)
+    bits = state[0]
+    bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return ((bits >> uint64(32)) * uint64(bound)) >> uint64(32)
+
+
+@kernel
+def _is_pure(sample: np.ndarray) -> bool:
+    place = 1
+    while place < len(sample) and sample[place].target == sample[0].target:
+        place += 1
+    return place == len(sample)
+
+
+@kernel
+def _sum_up(sample: np.ndarray, codes: np.ndarray, histogram: np.ndarray) -> None:
+    by_class = histogram.shape[1] > _SUMS + 1
+    for place in range(len(sample)):
+        code, weight, target = codes[place], np.float64(sample[place].weight), sample[place].target
+        histogram[code, _COUNT] += 1.0
+        histogram[code, _WEIGHT] += weight
+        if by_class:
+            histogram[code, uint64(_SUMS + np.int32(target))] += weight
+        else:
+            histogram[code, _SUMS] += weight * target
+
+
+@kernel
+def _accumulate(histogram: np.ndarray, occupied: np.ndarray, running: np.ndarray) -> int:
+    """List the bins that hold rows, with running totals over them, and empty the histogram."""
+    n_occupied = uint64(0)
+    for code in range(MISSING + 1):
+        occupied[n_occupied] = code
+        n_occupied += uint64(histogram[code, _COUNT] > 0)
+    for part in range(histogram.shape[1]):
+        total = 0.0
+        for place in range(n_occupied):
+            total += histogram[occupied[place], part]
+            running[place, part], histogram[occupied[place], part] = total, 0.0
+    return int(n_occupied)
+
+
+@kernel
+def _improve(
+    running: np.ndarray,
+    occupied: np.ndarray,
+    n_occupied: int,
+    limits: Limits,
+    best: float,
+    scores: np.ndarray,
+    node: np.record,
+    left: np.ndarray,
+) -> float:
+    """If a cut gains more than `best`, write it to `node` and its totals to `left`."""
+    last = n_occupied - 1
+    has_missing = occupied[last] == MISSING
+    count, weight = running[last, _COUNT], running[last, _WEIGHT]
+    for missing_left in range(1 + has_missing):
+        for place in range(last - missing_left):
+            n_left = running[place, _COUNT]
+            w_left = running[place, _WEIGHT]
+            if missing_left:
+                n_left += count - running[last - 1, _COUNT]
+                w_left += weight - running[last - 1, _WEIGHT]
+            w_right = weight - w_left
+            if min(n_left, count - n_left) < limits.min_leaf:
+                continue
+            if min(w_left, w_right) <= 0 or min(w_left, w_right) < limits.min_leaf_weight:
+                continue
+            gain = 0.0
+            for part in range(_SUMS, running.shape[1]):
+                s_left = running[place, part]
+                if missing_left:
+                    s_left += running[last, part] - running[last - 1, part]
+                gain += (s_left * weight - running[last, part] * w_left) ** 2
+            gain /= w_left * w_right * weight
+            if gain > best:
+                best = gain
+                above = np.int64(occupied[place + 1])
+                node.bin = MISSING - 1 if above == MISSING else (occupied[place] + above - 1) // 2
+                node.missing_left = missing_left if has_missing else n_left > count - n_left
+                for part in range(running.shape[1]):
+                    left[part] = running[place, part]
+                    if missing_left:
+                        left[part] += running[last, part] - running[last - 1, part]
+    return best
+
+
+@kernel
+def _deal(
+    sample: np.ndarray, codes: np.ndarray, node: np.record, n_left: int, target: np.ndarray
+) -> None:
+    """Copy the left child's rows and then the right's, each in order, which helps the cache."""
+    shift = np.uint8(node.missing_left)  # wraps the missing bin round to 0
+    limit = np.uint8(node.bin + shift)
+    left, right = uint64(0), uint64(n_left)
+    for place in range(len(sample)):
+        goes_right = uint64(np.uint8(codes[place] + shift) > limit)
+        source, entry = sample[place], target[right if goes_right else left]
+        entry.row, entry.weight, entry.target = source.row, source.weight, source.target
+        right += goes_right
+        left += uint64(1) - goes_right

@@ -1,0 +1,161 @@
+"""Trees as the libraries describe them, and how they are laid out as one `Ensemble`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from distimp.jit import kernel
+from distimp.trees.ensemble import Ensemble, Link, read_only
+from distimp.trees.walk import COLUMN, NODE, key_of
+
+MOST_CATEGORIES = 1 << 16
+
+
+class UnsupportedError(Exception):
+    """The flat format can't reproduce this model exactly."""
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Arrays with an entry for each node. The root is first, and a leaf has a negative `left`.
+
+    A value goes left if it is at most `threshold`, or at a node in `categories`, if it is listed.
+    """
+
+    feature: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    value: np.ndarray  # (nodes, outputs of one tree)
+    output: int = 0
+    categories: Mapping[int, np.ndarray] = field(default_factory=dict)
+
+
+def assemble(
+    trees: Sequence[Tree],
+    n_features: int,
+    link: Link,
+    *,
+    baseline: np.ndarray | None = None,
+    divisor: int = 1,
+    blanks: Mapping[int, tuple[float, float]] | None = None,
+) -> Ensemble:
+    """Lay trees end to end. `blanks` gives features a range of values that count as missing."""
+    if not trees:
+        raise UnsupportedError
+    width = trees[0].value.shape[1]
+    roots = np.cumsum([0] + [len(tree.left) for tree in trees])
+    nodes, values = np.zeros(roots[-1], NODE), np.zeros((width, roots[-1]))
+    columns = _Columns(n_features, blanks or {})
+    depth, reach = 0, 0.0
+    for tree, root in zip(trees, roots.tolist(), strict=False):
+        column, threshold = columns.read_by(tree)
+        levels, largest = _place(
+            read_only(column, np.int32),
+            read_only(threshold, np.float64),
+            read_only(tree.missing_left, np.bool_),
+            read_only(tree.left, np.int32),
+            read_only(tree.right, np.int32),
+            read_only(tree.value, np.float64),
+            root,
+            nodes,
+            values,
+        )
+        depth, reach = max(depth, levels), reach + largest
+    _snap(values, reach)
+    return Ensemble(
+        nodes=nodes,
+        values=values,
+        roots=roots[:-1].astype(np.uint32),
+        outputs=np.array([tree.output for tree in trees], np.int64),
+        depth=depth,
+        columns=np.array(columns.columns, COLUMN),
+        tables=columns.tables(),
+        n_features=n_features,
+        baseline=np.zeros(width) if baseline is None else np.ravel(baseline).astype(np.float64),
+        divisor=divisor,
+        link=link,
+    )
+
+
+class _Columns:
+    """What the kernel reads: a column for each feature, then one for each category split."""
+
+    def __init__(self, n_features: int, blanks: Mapping[int, tuple[float, float]]) -> None:
+        self.columns = [(feature, -1, 0, 0) for feature in range(n_features)]
+        for feature, ends in blanks.items():
+            low, high = (key_of(np.float32(end)) for end in ends)
+            self.columns[feature] = (feature, -1, low, high)
+        self.splits: dict[tuple[int, tuple[int, ...]], int] = {}
+
+    def read_by(self, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's column and threshold, a category split being 0 for left and 1 for right."""
+        if not tree.categories:
+            return tree.feature, tree.threshold
+        column, threshold = tree.feature.astype(np.int32), tree.threshold.copy()
+        for node, listed in tree.categories.items():
+            split = int(column[node]), tuple(listed.tolist())
+            if split not in self.splits:
+                self.columns.append((split[0], len(self.splits), 0, 0))
+                self.splits[split] = len(self.columns) - 1
+            column[node], threshold[node] = self.splits[split], 0.5
+        return column, threshold
+
+    def tables(self) -> np.ndarray:
+        """The key of each split and code, with a last entry for all codes beyond."""
+        highest = max((max(listed, default=0) for _, listed in self.splits), default=0)
+        if highest >= MOST_CATEGORIES:
+            raise UnsupportedError
+        tables = np.full((len(self.splits), highest + 2), key_of(np.float32(1)), np.uint32)
+        left = key_of(np.float32(0))
+        for table, (_, listed) in zip(tables, self.splits, strict=True):
+            table[list(listed)] = left
+        return tables
+
+
+def _snap(values: np.ndarray, reach: float) -> None:
+    """Round to the finest grid on which all sums up to twice `reach` are exact."""
+    _, exponent = np.frexp(reach)
+    step = 2.0 ** max(int(exponent) - 52, -1000)
+    values /= step
+    np.rint(values, out=values)
+    values *= step
+
+
+@kernel
+def _place(
+    column: np.ndarray,
+    threshold: np.ndarray,
+    missing_left: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    value: np.ndarray,
+    root: int,
+    nodes: np.ndarray,
+    values: np.ndarray,
+) -> tuple[int, float]:
+    """Write a tree with siblings side by side; returns its depth and its largest leaf value."""
+    pending = [(np.int32(0), root, 0)]
+    free, depth, largest = root + 1, 0, 0.0
+    while pending:
+        source, place, level = pending.pop()
+        node = nodes[place]
+        if left[source] < 0:
+            node.limit, node.child = 0xFFFFFFFF, place
+            depth = max(depth, level)
+            for part in range(len(values)):
+                values[part, place] = value[source, part]
+                largest = max(largest, abs(value[source, part]))
+        else:
+            # The highest float32 that goes left: rounding may have passed the threshold.
+            rounded = np.float32(threshold[source])
+            key = np.int64(key_of(rounded)) - (rounded > threshold[source])
+            shift = 0 if missing_left[source] else 1
+            node.column, node.shift, node.limit = column[source], shift, key - shift
+            node.child = free
+            pending.append((right[source], free + 1, level + 1))
+            pending.append((left[source], free, level + 1))
+            free += 2
+    return depth, largest
