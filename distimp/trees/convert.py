@@ -1,54 +1,58 @@
 """Which models can take the tree kernel, and their conversion."""
 
 from collections.abc import Callable
-from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
+from distimp.trees import from_lightgbm, from_sklearn, from_xgboost
 from distimp.trees.ensemble import Ensemble
+from distimp.trees.families import family_of
 from distimp.trees.layout import UnsupportedError
 
-# By name, so that no library is imported for the sake of another's model.
-_CONVERTERS = {
-    ("distimp", "ForestClassifier"): "convert:_own_forest",
-    ("distimp", "ForestRegressor"): "convert:_own_forest",
-    **{
-        (library, family + task): converter
-        for library, family, converter in [
-            ("sklearn", "DecisionTree", "from_sklearn:single_tree"),
-            ("sklearn", "ExtraTree", "from_sklearn:single_tree"),
-            ("sklearn", "RandomForest", "from_sklearn:forest"),
-            ("sklearn", "ExtraTrees", "from_sklearn:forest"),
-        ]
-        for task in ("Classifier", "Regressor")
-    },
+_CONVERTERS: dict[str | None, Callable[[Any], Ensemble]] = {
+    "own": attrgetter("ensemble_"),
+    "tree": from_sklearn.averaged,
+    "forest": from_sklearn.averaged,
+    "bagging": from_sklearn.averaged,
+    "boosting": from_sklearn.boosting,
+    "histogram_boosting": from_sklearn.histogram_boosting,
+    "lightgbm": from_lightgbm.ensemble,
+    "xgboost": from_xgboost.ensemble,
 }
-_PREDICTING = ("predict", "predict_proba", "decision_function", "_raw_predict")
+# A subclass with its own `fit` may have fitted the trees to something else, but predicts by them.
+_PREDICTING = ("predict", "predict_proba", "decision_function", "_predict", "_raw_predict")
 
 
 def is_convertible(model: Any) -> bool:
-    """Guess from a model, fitted or not, whether `to_ensemble` will take it."""
-    return _converter(model) is not None
+    """Guess from an unfitted model's class whether `to_ensemble` will take it.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> is_convertible(DecisionTreeRegressor())
+    True
+    """
+    return family_of(model, _PREDICTING) is not None
 
 
 def to_ensemble(model: Any) -> Ensemble | None:
-    """Put a fitted model into the flat format, or return None if that would not be exact."""
-    converter = _converter(model)
+    """Put a fitted model into the flat format, or return None if that would not be exact.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> to_ensemble(DecisionTreeRegressor().fit([[0], [1]], [0, 1])).has_splits
+    True
+    """
+    converter = _CONVERTERS.get(family_of(model, _PREDICTING))
+    if converter is None:
+        return None
     try:
-        return converter(model) if converter else None
+        ensemble = converter(model)
     except UnsupportedError:
         return None
-
-
-def _converter(model: Any) -> Callable[[Any], Ensemble] | None:
-    for kind in type(model).__mro__:
-        found = _CONVERTERS.get((kind.__module__.partition(".")[0], kind.__name__))
-        if found:
-            module, name = found.split(":")
-            return getattr(import_module(f"distimp.trees.{module}"), name)
-        if any(name in vars(kind) for name in _PREDICTING):
-            break
-    return None
-
-
-def _own_forest(model: Any) -> Ensemble:
-    return model.ensemble_
+    # Boosters allow a single class, and objectives meant for another task.
+    n_outputs = ensemble.link(np.zeros((len(ensemble.baseline), 1))).shape[1]
+    return ensemble if n_outputs == len(getattr(model, "classes_", [0])) else None

@@ -1,22 +1,60 @@
 """Mean decrease in impurity, tree by tree, for every model that has it."""
 
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+from distimp.trees import from_lightgbm, from_sklearn, from_xgboost
+from distimp.trees.families import family_of
+
+_Gains = dict[str | None, Callable[[Any], Any]]
+# In a forest every tree has the same say.
+_AVERAGED: _Gains = {
+    "own": attrgetter("tree_importances_"),
+    "tree": from_sklearn.gains,
+    "forest": from_sklearn.gains,
+    "bagging": from_sklearn.gains,
+    None: lambda model: [model.feature_importances_],
+}
+# In boosting each tree counts by what it gained.
+_BOOSTED: _Gains = {
+    "boosting": from_sklearn.gains,
+    "histogram_boosting": from_sklearn.histogram_gains,
+    "lightgbm": from_lightgbm.gains,
+    "xgboost": from_xgboost.gains,
+}
+_IMPORTANCES = ("feature_importances_",)
+
 
 def has_mdi(model: Any) -> bool:
-    """Whether `tree_importances` will work once the model is fitted."""
-    return hasattr(type(model), "feature_importances_")
+    """Whether `tree_importances` will work once the model is fitted.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> has_mdi(Ridge())
+    False
+    """
+    if getattr(model, "booster", None) == "gblinear":  # XGBoost passes off its coefficients
+        return False
+    return bool(family_of(model, _IMPORTANCES)) or hasattr(type(model), "feature_importances_")
 
 
 def tree_importances(model: Any) -> np.ndarray:
-    """A line for each tree that split (trees, features); the column means are the MDI."""
-    if hasattr(model, "tree_importances_"):
-        return model.tree_importances_
-    if type(model).__name__.startswith(("RandomForest", "ExtraTrees")):
-        lines = np.array([tree.feature_importances_ for tree in model.estimators_])
-    else:
-        lines = np.array([model.feature_importances_], np.float64)
-    lines = lines[lines.any(axis=1)]
-    return lines / lines.sum(axis=1, keepdims=True)
+    """A line for each tree that split (trees, features), whose column means are the MDI.
+
+    The MDI sums to 1. A model of no known family gives one line, from its `feature_importances_`.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> tree_importances(DecisionTreeRegressor().fit([[0, 5], [1, 5]], [0, 1]))
+    array([[1., 0.]])
+    """
+    family = family_of(model, _IMPORTANCES)
+    gains = np.array((_AVERAGED | _BOOSTED)[family](model), np.float64)
+    gains = gains[gains.sum(axis=1) > 0]
+    totals = gains.sum(axis=1, keepdims=True)
+    return gains / (totals.mean() if family in _BOOSTED and len(gains) else totals)

@@ -1,7 +1,8 @@
 """Trees as the libraries describe them, and how they are laid out as one `Ensemble`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -31,6 +32,16 @@ class Tree:
     value: np.ndarray  # (nodes, outputs of one tree)
     output: int = 0
     categories: Mapping[int, np.ndarray] = field(default_factory=dict)
+
+    def mirrored(self, at: np.ndarray) -> Self:
+        """Exchange the children of the nodes marked in `at`, missing values going with theirs."""
+        left, right = np.where(at, [self.right, self.left], [self.left, self.right])
+        return replace(self, left=left, right=right, missing_left=self.missing_left ^ at)
+
+
+def set_bits(words: np.ndarray) -> np.ndarray:
+    """The members of a set that is stored as the bits of 32-bit words."""
+    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
 
 
 def assemble(
@@ -84,7 +95,7 @@ class _Columns:
     """What the kernel reads: a column for each feature, then one for each category split."""
 
     def __init__(self, n_features: int, blanks: Mapping[int, tuple[float, float]]) -> None:
-        self.columns = [(feature, -1, 0, 0) for feature in range(n_features)]
+        self.columns: list[tuple[int, ...]] = [(feature, -1, 0, 0) for feature in range(n_features)]
         for feature, ends in blanks.items():
             low, high = (key_of(np.float32(end)) for end in ends)
             self.columns[feature] = (feature, -1, low, high)
@@ -98,7 +109,8 @@ class _Columns:
         for node, listed in tree.categories.items():
             split = int(column[node]), tuple(listed.tolist())
             if split not in self.splits:
-                self.columns.append((split[0], len(self.splits), 0, 0))
+                feature, _, *blank = self.columns[split[0]]
+                self.columns.append((feature, len(self.splits), *blank))
                 self.splits[split] = len(self.columns) - 1
             column[node], threshold[node] = self.splits[split], 0.5
         return column, threshold

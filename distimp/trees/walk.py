@@ -120,7 +120,8 @@ def _encode(
             for row in range(size):
                 for side, value in enumerate((own[row], other[row])):
                     code = uint64(value) if -1 < value < unknown else uint64(unknown)
-                    pairs[2 * row + side] = table[code] if value == value else 0
+                    absent = (value != value) | (low <= key_of(value) <= high)
+                    pairs[2 * row + side] = uint32(0) if absent else table[code]
 
 
 @kernel
