@@ -1,0 +1,191 @@
+"""Scan Parquet files by their key columns, and lay readers that fetch their own dates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from distimp.errors import InputError
+from distimp.panel.dates import as_dates
+from distimp.panel.files import in_threads
+from distimp.panel.frames import clear_infinite, dates_per_slab, sample_positions
+from distimp.panel.joining import LabelSource
+from distimp.panel.names import Columns
+from distimp.panel.pieces import OpenPiece, Piece
+from distimp.panel.roles import Roles
+from distimp.panel.rows import Rows, padding_rows, sort_rows
+from distimp.panel.slab import Slab
+from distimp.panel.tally import Census, Coding, Tally
+
+SLAB_CELLS = 64_000_000
+_FEW_DECODINGS, _MOST_DECODINGS = 2, 24
+
+
+@dataclass(frozen=True)
+class ParquetReader:
+    """Reads some dates from the row groups that hold them."""
+
+    start: int
+    stop: int
+    pieces: tuple[Piece, ...] = field(repr=False)
+    roles: Roles = field(repr=False)
+    coding: Coding = field(repr=False)
+    labels: LabelSource | None = field(repr=False)
+
+    def read(self) -> Slab:
+        roles = self.roles
+        chosen, parts = zip(*map(self._keys, self.pieces), strict=True)
+        columns = {name: _concat([part[name] for part in parts]) for name in parts[0]}
+        values = self._features(chosen, len(columns[roles.date]))
+        features = (
+            columns[name].array if name in roles.coded else line
+            for name, line in zip(roles.features, values, strict=True)
+        )
+        padding = padding_rows(features, values.shape[1])
+        rows = sort_rows(_labelled(columns, roles, self.labels), roles, padding)
+        values = _reorder(values, rows)
+        for name in roles.categories:
+            values[roles.features.index(name)] = self.coding.codes(name, rows)
+        slab = self.coding.keys(rows, roles)
+        return replace(slab, values=values, infinite=clear_infinite(values))
+
+    def _keys(self, piece: Piece) -> tuple[np.ndarray | slice, Columns]:
+        """Which of a piece's rows fall on our dates, and their key columns."""
+        with piece.open() as opened:
+            columns = opened.columns(_stored_keys(self.roles, self.labels))
+        date = as_dates(columns[self.roles.date], self.roles.date, self.roles.date_format)
+        first, last = self.coding.dates[[0, self.stop - self.start - 1]]
+        rows = np.flatnonzero((date >= first) & (date <= last))
+        is_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+        chosen = slice(rows[0], rows[-1] + 1) if is_run else rows
+        return chosen, {name: column.take(rows) for name, column in columns.items()}
+
+    def _features(self, chosen: tuple[np.ndarray | slice, ...], n_rows: int) -> np.ndarray:
+        """The numeric features, in the order in which the rows are stored."""
+        features, first = self.roles.features, 0
+        numeric = {name: line for line, name in enumerate(features) if name not in self.roles.coded}
+        values = np.zeros((len(features), n_rows), np.float32)
+        for piece, rows in zip(self.pieces, chosen, strict=True):
+            count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+            with piece.open() as opened, np.errstate(over="ignore"):
+                for line, column in zip(numeric.values(), opened.numbers([*numeric]), strict=True):
+                    values[line, first : first + count] = column[rows]
+            first += count
+        return values
+
+
+def sample_pieces(pieces: list[Piece], types: dict[str, pa.DataType], floats: set[str]) -> Columns:
+    """The rows that `sample_rows` would take, of every column but the unneeded floats."""
+    wanted = [name for name in types if name in floats or not pa.types.is_floating(types[name])]
+    bounds = np.cumsum([0, *(piece.n_rows for piece in pieces)])
+    positions = sample_positions(int(bounds[-1]))
+    owners = np.searchsorted(bounds, positions, "right") - 1
+    parts: dict[str, list[pd.Series]] = {name: [] for name in wanted}
+    for owner in np.unique(owners):
+        with pieces[owner].open() as opened:
+            for name in wanted:
+                rows = positions[owners == owner] - bounds[owner]
+                parts[name].append(opened.columns([name])[name].take(rows))
+    unread = pd.Series([], dtype=float)
+    return {name: _concat(parts[name]) if name in parts else unread for name in types}
+
+
+def scan_pieces(
+    pieces: list[Piece], roles: Roles, labels: LabelSource | None
+) -> tuple[Census, tuple[ParquetReader, ...]]:
+    """Validate the keys piece by piece, and lay readers over the dates."""
+    tally, dated = Tally(roles), {}
+    for piece, rows in zip(pieces, in_threads(partial(_scan, roles, labels), pieces), strict=True):
+        tally.add(rows)
+        if len(rows.date):
+            dated[piece] = rows.date[[0, -1]]
+    census = tally.census()
+    return census, tuple(_readers(census, dated, roles, labels))
+
+
+def _stored_keys(roles: Roles, labels: LabelSource | None) -> list[str]:
+    return [name for name in roles.keys if labels is None or name not in labels.names]
+
+
+def _labelled(columns: Columns, roles: Roles, labels: LabelSource | None) -> Columns:
+    return (
+        labels.load().join(columns, roles.date, roles.asset, roles.date_format)
+        if labels
+        else columns
+    )
+
+
+def _scan(roles: Roles, labels: LabelSource | None, piece: Piece) -> Rows:
+    with piece.open() as opened:
+        columns = opened.columns(_stored_keys(roles, labels))
+        padding = padding_rows(_feature_columns(opened, columns, roles), piece.n_rows)
+    return sort_rows(_labelled(columns, roles, labels), roles, padding)
+
+
+def _feature_columns(opened: OpenPiece, keys: Columns, roles: Roles) -> Iterator[np.ndarray]:
+    """The features, lazily; as a rule the first few already rule out padding."""
+    numeric = [name for name in roles.features if name not in roles.coded]
+    batches = [numeric[:1], numeric[1:4], numeric[4:16], numeric[16:]]
+    categories = (keys[name].array for name in roles.categories)
+    return chain(categories, chain.from_iterable(map(opened.numbers, batches)))
+
+
+def _readers(
+    census: Census, dated: dict[Piece, np.ndarray], roles: Roles, labels: LabelSource | None
+) -> Iterator[ParquetReader]:
+    coding, spans, pieces = census.coding, census.spans, list(dated)
+    first, last = coding.positions(np.array(list(dated.values()))).T
+    sizes = np.array([piece.n_rows for piece in pieces])
+    step = _dates_per_reader(census, first, last, sizes, len(roles.features))
+    for start, stop in pairwise([*range(0, len(coding.dates), step), len(coding.dates)]):
+        own = tuple(pieces[each] for each in np.flatnonzero((first < stop) & (last >= start)))
+        ends = spans.end[slice(*np.searchsorted(spans.date, [start, stop]))]
+        calendar = coding.between(start, max(stop, ends.max(initial=0) + 1))
+        own_labels = labels.between(*coding.dates[[start, stop - 1]]) if labels else None
+        yield ParquetReader(start, stop, own, roles, calendar, own_labels)
+
+
+def _dates_per_reader(
+    census: Census, first: np.ndarray, last: np.ndarray, sizes: np.ndarray, n_features: int
+) -> int:
+    """The fewest dates for which a row group is decoded only a few times, memory allowing."""
+    least = dates_per_slab(census.coding.is_series)
+    most = max(least, SLAB_CELLS // (n_features * int(census.rows_per_date.max())))
+    for step in range(least, most + 1, least):
+        decodings = np.average(last // step - first // step + 1, weights=sizes)
+        if decodings <= _FEW_DECODINGS:
+            break
+    if decodings > _MOST_DECODINGS:
+        raise InputError(
+            f"A row group of these files spans {np.average(last - first + 1, weights=sizes):,.0f} "
+            f"dates on average, so the data would be decoded {decodings:.0f} times in each pass. "
+            "Put it in date order once, with `distimp convert DATA --out FOLDER`, and use that."
+        )
+    return step
+
+
+def _concat(parts: list[pd.Series]) -> pd.Series:
+    """Join pieces of a column, whose categories may differ or which a file may lack."""
+    typed = [part for part in parts if part.dtype.kind != "f" or part.notna().any()]
+    if typed and isinstance(typed[0].dtype, pd.CategoricalDtype):
+        if any(part.dtype != typed[0].dtype for part in parts):
+            return pd.concat([p.astype(object) for p in parts], ignore_index=True).astype(
+                "category"
+            )
+    elif typed and typed[0].dtype.kind == "M":
+        parts = [part.astype(typed[0].dtype) if part.dtype.kind == "f" else part for part in parts]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _reorder(values: np.ndarray, rows: Rows) -> np.ndarray:
+    """Keep and sort the rows within the same memory, a feature at a time."""
+    if isinstance(rows.order, slice):
+        return values
+    ordered = values.reshape(-1)[: len(values) * len(rows.order)].reshape(len(values), -1)
+    for line in range(len(values)):
+        ordered[line] = values[line][rows.order]
+    return ordered

@@ -1,0 +1,178 @@
+"""Give each column its role, from the options and a sample of the rows."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from distimp.errors import InputError, listing
+from distimp.panel.bookkeeping import why_no_factor
+from distimp.panel.cells import asset_codes, holds_numbers
+from distimp.panel.dates import as_dates, settle_format
+from distimp.panel.names import Columns, find_key, require_column, require_date, usual_keys
+from distimp.panel.options import Options
+from distimp.panel.universe import Condition, parse_universe
+
+MOST_FEATURES = 10_000
+_MOST_INDUSTRIES = 500
+_ALPHALENS_RETURN = re.compile(r"(\d+(D|h|m|s))+")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which column is what; all that is needed to read any piece of the data alike."""
+
+    date: str
+    asset: str | None
+    target: str
+    label_end: str | None
+    weight: str | None
+    horizon: int | None
+    universe: tuple[Condition, ...]
+    exposures: tuple[str, ...]
+    date_format: str | None
+    end_format: str | None
+    features: tuple[str, ...] = ()
+    coded: frozenset[str] = frozenset()  # the target, features and exposures that are categories
+
+    @property
+    def categories(self) -> list[str]:
+        return [name for name in self.features if name in self.coded]
+
+    @property
+    def keys(self) -> list[str]:
+        """Every column but the numeric features."""
+        named = (self.date, self.asset, self.target, self.label_end, self.weight)
+        filters = (condition.column for condition in self.universe)
+        names = (*named, *filters, *self.exposures, *self.categories)
+        return [name for name in dict.fromkeys(names) if name is not None]
+
+
+def assign_roles(
+    sample: Columns, options: Options, labels: Collection[str] = ()
+) -> tuple[Roles, dict[str, str]]:
+    """The roles, and why each unused column is left out; `labels` are known to be labels."""
+    roles = _key_roles(sample, options, labels)
+    reasons = _left_out(sample, roles, options, labels)
+    used = {roles.date, roles.asset, roles.target, roles.label_end, roles.weight}
+    if options.features is None:
+        features = [name for name in sample if name not in reasons and name not in used]
+    else:
+        listed = dict.fromkeys(require_column(n, "features", sample) for n in options.features)
+        features = [name for name in listed if name not in reasons]
+    _require_features(features, roles, sample, reasons)
+    coded = {name for name in (roles.target, *features) if not holds_numbers(sample[name])}
+    coded |= {name for name in roles.exposures if _names_groups(sample[name])}
+    return replace(roles, features=tuple(features), coded=frozenset(coded)), reasons
+
+
+def floats_to_sample(names: Collection[str], options: Options) -> set[str]:
+    """The columns whose values `assign_roles` looks at even if they are floats."""
+    given = (options.date, options.asset, options.label_end, *options.transform.neutralise)
+    named = {name.strip().casefold() for name in given if name}
+    keys = {*usual_keys("date", names), *usual_keys("asset", names)}
+    return keys | {name for name in names if name.strip().casefold() in named}
+
+
+def _key_roles(sample: Columns, options: Options, labels: Collection[str]) -> Roles:
+    def column(option: str, name: str | None) -> str | None:
+        return None if name is None else require_column(name, option, sample)
+
+    only_label = options.target == "label" and len(labels) == 1 and "label" not in sample
+    named = {options.target, options.label_end, options.weight, *options.exclude}
+    named |= {options.date, options.asset, *(options.features or ())}
+    free = {name: cells for name, cells in sample.items() if name not in named}
+    date = require_date(options.date, sample if options.date else free)
+    label_end = column("label_end", options.label_end)
+    return Roles(
+        date=date,
+        asset=find_key("asset", options.asset, sample if options.asset else free),
+        target=require_column(min(labels) if only_label else options.target, "target", sample),
+        label_end=label_end,
+        weight=column("weight", options.weight),
+        horizon=options.horizon,
+        universe=parse_universe(options.universe, sample),
+        exposures=tuple(
+            require_column(name, "neutralise", sample) for name in options.transform.neutralise
+        ),
+        date_format=settle_format(sample[date], options.date_format),
+        end_format=settle_format(sample[label_end], options.date_format) if label_end else None,
+    )
+
+
+def _left_out(
+    sample: Columns, roles: Roles, options: Options, labels: Collection[str]
+) -> dict[str, str]:
+    excluded = {require_column(name, "exclude", sample) for name in options.exclude}
+    wanted = {require_column(name, "allow", sample) for name in options.allow}
+    listed = {require_column(name, "features", sample) for name in options.features or ()}
+    used = {roles.date, roles.asset, roles.target, roles.label_end, roles.weight}
+    others = [name for name in sample if name not in used]
+    if options.features is not None:
+        reasons = {name: "not listed in features" for name in others if name not in listed}
+    else:
+        known = _other_uses(sample, roles, labels)
+        keys = _sample_keys(sample, roles, others)
+        reasons = {
+            name: reason
+            for name in others
+            if name not in wanted | excluded
+            and (reason := known.get(name) or why_no_factor(name, sample[name], *keys))
+        }
+    return reasons | {name: "excluded" for name in others if name in excluded}
+
+
+def _sample_keys(sample: Columns, roles: Roles, others: list[str]) -> tuple[np.ndarray, ...]:
+    """The sample's dates and assets, which only columns that aren't floats are checked against."""
+    if all(sample[name].dtype.kind == "f" for name in others):
+        return np.zeros(0), np.zeros(0)
+    date = pd.factorize(sample[roles.date])[0]
+    if sample[roles.date].dtype.kind in "Miu" or roles.date_format:
+        date = as_dates(sample[roles.date], roles.date, roles.date_format)
+    return date, asset_codes(sample[roles.asset])[0] if roles.asset else np.zeros(len(date))
+
+
+def _other_uses(names: Collection[str], roles: Roles, labels: Collection[str]) -> dict[str, str]:
+    uses = dict.fromkeys(labels, "another label")
+    if _ALPHALENS_RETURN.fullmatch(roles.target):
+        uses |= dict.fromkeys(filter(_ALPHALENS_RETURN.fullmatch, names), "another label")
+        uses["factor_quantile"] = "alphalens' own binning of the factor"
+    uses |= dict.fromkeys(roles.exposures, "neutralised against")
+    flags = (each.column for each in roles.universe if each.is_flag or each.sign in {"=", "=="})
+    return uses | dict.fromkeys(flags, "defines the universe")
+
+
+def _names_groups(column: pd.Series) -> bool:
+    """Whether an exposure is like an industry, which is often coded by whole numbers."""
+    if column.dtype.kind not in "iuf":
+        return not holds_numbers(column)
+    values = column.dropna()
+    return (values % 1 == 0).all() and values.nunique() <= min(_MOST_INDUSTRIES, len(values) / 2)
+
+
+def _require_features(
+    features: list[str], roles: Roles, sample: Columns, reasons: dict[str, str]
+) -> None:
+    if not features:
+        why = "; ".join(f"{name!r}: {reason}" for name, reason in list(reasons.items())[:8])
+        raise InputError(
+            f"No column is left to be a factor{f' ({why})' if why else ''}. "
+            "Add numeric columns to the data, or list the factors in features."
+        )
+    if len(features) > MOST_FEATURES:
+        raise InputError(
+            f"The data has {len(features):,} factors, and the limit is {MOST_FEATURES:,}. "
+            "Choose some with features."
+        )
+    if taken := {roles.date, roles.target, roles.label_end} & set(features):
+        raise InputError(
+            f"features lists {listing(taken)}, but the date, the target and the label's end "
+            "can't be factors. Take it off the list."
+        )
+    if odd := [name for name in (roles.target, *features) if sample[name].dtype.kind in "mMc"]:
+        raise InputError(
+            f"Column {odd[0]!r} is of type {sample[odd[0]].dtype}, but a factor or a target must "
+            "hold real numbers or categories. Convert it, or exclude it."
+        )
