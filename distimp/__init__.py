@@ -28,7 +28,7 @@ _HOMES = {
     "open_cluster": "execute.clusters",
     "read_panel": "panel.reading",
 }
-__all__ = [*_HOMES, "datasets"]  # noqa: PLE0604
+__all__ = [*_HOMES, "datasets"]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,8 @@ Each value is packed with its position into one 64-bit key, because numpy sorts 
 with vector instructions, several times faster than any argsort.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from distimp.jit import kernel
@@ -30,7 +32,7 @@ def rank_codes(values: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.n
         piece = np.ascontiguousarray(values[:, edges[0] : edges[-1]], np.float32)
         keys = _pack(piece.view(np.uint32))
         local = (edges - edges[0]).tolist()
-        for start, stop in zip(local, local[1:], strict=False):  # noqa: RUF007
+        for start, stop in pairwise(local):
             keys[:, start:stop].sort(axis=1)
         _unpack(keys, edges, codes, counts, first)
     return codes, counts

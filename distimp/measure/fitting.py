@@ -1,0 +1,148 @@
+"""Fit a model on a fold's training rows, and find the fastest exact way to predict with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from distimp.measure import models
+from distimp.measure.inputs import Inputs, filled, training_medians
+from distimp.measure.predictors import Constant, Linear, Plain, Predictor, is_linear
+from distimp.measure.recipe import Draw, Job
+from distimp.measure.rows import Rows
+from distimp.panel.block import Block
+from distimp.trees.convert import is_convertible, to_ensemble
+
+_ROWS_TO_CHECK = 200
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fitted model, ready to be scored."""
+
+    predictor: Predictor
+    path: str  # "trees", "linear", "plain" or "constant"
+    baseline: np.ndarray  # the best constant prediction on the training rows
+    outputs: np.ndarray  # where the predictor's outputs go among the baseline's
+    fill: np.ndarray | None = None  # stands in for NaN where the model takes none
+    by_tree: np.ndarray | None = None  # trees x features, if the model has MDI
+    notes: tuple[str, ...] = ()
+
+    @property
+    def learned(self) -> bool:
+        """False if there was one label to learn, or no tree could split."""
+        return self.path != "constant" and (self.by_tree is None or len(self.by_tree) > 0)
+
+    def predict_swapped(
+        self, X: np.ndarray, Z: np.ndarray, slots: np.ndarray, n_slots: int
+    ) -> np.ndarray:
+        """As `Predictor.predict_swapped`, with probability 0 for a class not seen in training."""
+        X, Z = filled(X, self.fill), filled(Z, self.fill)
+        seen = self.predictor.predict_swapped(X, Z, slots, n_slots)
+        if len(self.outputs) == len(self.baseline):
+            return seen
+        every = np.zeros((*seen.shape[:2], len(self.baseline)))
+        every[:, :, self.outputs] = seen
+        return every
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """1 x rows x outputs."""
+        return self.predict_swapped(X, X, np.full((1, len(X)), -1, np.int32), 0)
+
+
+def has_fast_path(model: Any) -> bool:
+    """Whether one pass over the test rows is likely to serve all groups."""
+    return is_convertible(model) or is_linear(model)
+
+
+def fit_fold(
+    job: Job, rows: Rows, blocks: Sequence[Block], features: np.ndarray | None = None
+) -> Fitted:
+    """Fit on the fold's training rows, with all features or just these."""
+    recipe = job.recipe
+    features = np.arange(len(recipe.features)) if features is None else features
+    train = _training_rows(job, rows)
+    baseline, outputs = _baseline(train, recipe.classes)
+    if not len(features) or train.target.min() == train.target.max():
+        return Fitted(Constant(baseline), "constant", baseline, np.arange(len(baseline)))
+    names = [recipe.features[feature] for feature in features]
+    inputs = Inputs.of(recipe.model, names, recipe.categories)
+    seed = int(job.generator(Draw.MODEL).integers(1 << 31))
+    model = models.fresh_copy(recipe.model, seed, bool(inputs.categories))
+    labels = _labels(model, train.target, recipe.classes, outputs)
+    weighted = recipe.has_weights or recipe.weighting is not None
+    weights = {str(models.weight_argument(model)): train.weight} if weighted else {}
+    selection = train.select(blocks)
+    fitted = Fitted(Plain(model, inputs), "plain", baseline, outputs)
+    if models.library(model) == "distimp":
+        model.fit_columns(
+            lambda start, stop: selection.read(features[start:stop]), len(names), labels, **weights
+        )
+    else:
+        fitted = _fit_matrix(fitted, model, inputs, selection.read(features), labels, weights)
+    if models.has_mdi(model):
+        fitted = replace(fitted, by_tree=models.tree_importances(model, inputs.columns))
+    sample = train[:: -(-len(train) // _ROWS_TO_CHECK)].select(blocks).read(features)
+    return _quicken(fitted, model, sample)
+
+
+def _training_rows(job: Job, rows: Rows) -> Rows:
+    train = rows[job.fold.trains(rows.date, rows.end)]
+    if not train.weight.any():
+        raise ValueError("every training row has weight 0")
+    if job.recipe.weighting is None:
+        return train
+    extra = job.recipe.weighting.of(train.date, train.end, train.asset)
+    return replace(train, weight=train.weight * extra)
+
+
+def _baseline(train: Rows, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The mean label or the classes' shares, and which of those outputs training has seen."""
+    if classes is None:
+        return np.array([np.average(train.target, weights=train.weight)]), np.arange(1)
+    shares = np.bincount(train.target, train.weight, len(classes)) / train.weight.sum()
+    return shares, np.flatnonzero(np.bincount(train.target))
+
+
+def _labels(
+    model: Any, target: np.ndarray, classes: np.ndarray | None, seen: np.ndarray
+) -> np.ndarray:
+    """The user's own labels, which `class_weight` may name; XGBoost insists on 0, 1, 2..."""
+    if classes is None:
+        return target
+    if any(models.library(part) == "xgboost" for part in models.parts(model)):
+        return np.searchsorted(seen, target)
+    return classes[target]
+
+
+def _fit_matrix(
+    fitted: Fitted,
+    model: Any,
+    inputs: Inputs,
+    values: np.ndarray,
+    labels: np.ndarray,
+    weights: dict[str, np.ndarray],
+) -> Fitted:
+    if not models.takes_nan(model):
+        fitted = replace(fitted, fill=training_medians(values))
+        values = filled(values, fitted.fill)
+    model.fit(inputs.present(values.T.astype(inputs.dtype, copy=False)), labels, **weights)
+    return fitted
+
+
+def _quicken(fitted: Fitted, model: Any, sample: np.ndarray) -> Fitted:
+    """Switch to the tree kernel or the closed form, if it agrees with the model on a sample."""
+    path = "linear" if is_linear(model) else "trees"
+    fast = Linear.of(model) if path == "linear" else to_ensemble(model)
+    if fast is None:
+        return fitted
+    # Test rows may have gaps where training rows had none.
+    gappy = np.where(np.random.default_rng(0).random(sample.shape) < 0.2, np.nan, sample)
+    sample = filled(np.concatenate([sample, gappy], axis=1), fitted.fill)
+    own = fitted.predictor.predict(sample)
+    # Boosters add up in float32.
+    if np.allclose(fast.predict(sample), own, rtol=0, atol=1e-5 * np.abs(own).max()):
+        return replace(fitted, predictor=fast, path=path)
+    note = f"The fast path for {path} differed from the model's own predict, so the plain path ran."
+    return replace(fitted, notes=(note,))

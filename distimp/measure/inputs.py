@@ -1,0 +1,99 @@
+"""Features in the form that a given model can take."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distimp.errors import InputError, listing
+from distimp.measure.models import library, parts
+from distimp.trees.convert import is_convertible
+
+_BOOSTERS = {"lightgbm", "xgboost"}
+_REFUSED_BY_BOOSTERS = re.compile(r'[\[\]{}<>":,\s]')
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Turns float32 features x rows into the array or DataFrame that a model is given."""
+
+    columns: tuple[str, ...]
+    categories: Mapping[int, pd.CategoricalDtype]
+    as_frame: bool
+    dtype: type
+
+    @classmethod
+    def of(
+        cls, model: Any, features: Sequence[str], categories: Mapping[str, pd.CategoricalDtype]
+    ) -> "Inputs":
+        """A DataFrame where names or types can matter to the model, else a plain array."""
+        typed = {n: categories[name] for n, name in enumerate(features) if name in categories}
+        if typed and not takes_categories(model, [features[number] for number in typed]):
+            typed = {}
+        is_tree = is_convertible(model)
+        has_steps = any(hasattr(part, "steps") for part in parts(model))
+        as_frame = bool(typed) or has_steps or _mentions(model.get_params(), set(features))
+        columns = tuple(features)
+        if any(library(part) in _BOOSTERS for part in parts(model)):
+            columns = tuple(
+                f"_feature_{number}" if _REFUSED_BY_BOOSTERS.search(name) else name
+                for number, name in enumerate(features)
+            )
+        return cls(columns, typed, as_frame, np.float32 if is_tree else np.float64)
+
+    def matrix(self, values: np.ndarray) -> np.ndarray:
+        """A new rows x features array."""
+        return np.array(values.T, self.dtype, order="C")
+
+    def present(self, matrix: np.ndarray) -> np.ndarray | pd.DataFrame:
+        """The matrix as the model takes it."""
+        if not self.as_frame:
+            return matrix
+        frame = pd.DataFrame(matrix, columns=list(self.columns))
+        for number, dtype in self.categories.items():
+            codes = np.nan_to_num(matrix[:, number], nan=-1).astype(np.int32)
+            frame.isetitem(number, pd.Categorical.from_codes(codes, dtype=dtype))
+        return frame
+
+
+def takes_categories(model: Any, names: Sequence[str]) -> bool:
+    """True if the model gets category columns as such; False if, as trees can, it gets codes."""
+    if library(model) in _BOOSTERS or "categorical_features" in model.get_params(deep=False):
+        return True
+    if is_convertible(model):
+        return False
+    if library(model) == "sklearn" and len(list(parts(model))) == 1:
+        raise InputError(
+            f"{type(model).__name__} would read the categories in {listing(names)} as "
+            "quantities. Exclude them, encode them in a pipeline, or use a tree model."
+        )
+    return True
+
+
+def training_medians(values: np.ndarray) -> np.ndarray:
+    """Each feature's middle value among those present, or 0 if none is."""
+    present = (line[~np.isnan(line)] for line in values)
+    middle = [
+        np.partition(line, len(line) // 2)[len(line) // 2] if len(line) else 0 for line in present
+    ]
+    return np.array(middle, np.float32)
+
+
+def filled(values: np.ndarray, fill: np.ndarray | None) -> np.ndarray:
+    """The values, with each feature's `fill` in place of NaN."""
+    if fill is None or not (missing := np.isnan(values)).any():
+        return values
+    return np.where(missing, fill[:, None], values)
+
+
+def _mentions(value: Any, names: set[str]) -> bool:
+    """Whether a parameter lists features by name, as column selectors and constraints do."""
+    if isinstance(value, Mapping):
+        named = any(key in names for key in value if isinstance(key, str))
+        return named or any(_mentions(item, names) for item in value.values())
+    if isinstance(value, list | tuple | set):
+        return any(i in names if isinstance(i, str) else _mentions(i, names) for i in value)
+    return False

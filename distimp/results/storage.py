@@ -1,0 +1,122 @@
+"""The saved format: Parquet and JSON, each piece appearing whole or not at all."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from distimp.errors import InputError
+from distimp.results.record import Record
+from distimp.results.window import WindowResult
+
+FORMAT = 1
+MANIFEST = "result.json"
+WINDOWS = "windows"
+_TABLES = ("summary", "skill", "groups", "folds", "dates", "scores")
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """A scratch path for a file or a flat folder, which takes `path`'s place once on disk."""
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield scratch
+        for file in scratch.iterdir() if scratch.is_dir() else [scratch]:
+            with file.open("r+b") as handle:
+                os.fsync(handle.fileno())
+        scratch.replace(path)
+    finally:
+        discard(scratch)
+
+
+def discard(path: Path) -> None:
+    """Remove a scratch file or folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_window(part: WindowResult, folder: Path) -> None:
+    """Save a window as a folder of Parquet files."""
+    arrays = {"by_fold": part.by_fold, "correlation": part.correlation}
+    arrays |= {f"by_date.{method}": values for method, values in part.by_date.items()}
+    with atomically(folder) as scratch:
+        scratch.mkdir()
+        for name in _TABLES:
+            getattr(part, name).to_parquet(scratch / f"{name}.parquet", index=False)
+        for name, values in arrays.items():
+            offsets = pa.array(np.arange(len(values) + 1) * values.shape[1])
+            lines = pa.LargeListArray.from_arrays(offsets, values.ravel())
+            pq.write_table(
+                pa.table({"values": lines}), scratch / f"{name}.parquet", use_dictionary=False
+            )
+
+
+def read_window(folder: Path) -> WindowResult:
+    """The window that `write_window` saved."""
+
+    def table(name: str) -> pa.Table:
+        with pq.ParquetFile(folder / f"{name}.parquet") as file:
+            return file.read(use_threads=False)
+
+    def array(name: str) -> np.ndarray:
+        lines = table(name)["values"].combine_chunks()
+        return lines.flatten().to_numpy(zero_copy_only=False).reshape(len(lines), -1)
+
+    try:
+        tables = {name: table(name).to_pandas() for name in _TABLES}
+        methods = [
+            name for name in tables["summary"]["method"].unique() if not name.endswith("mdi")
+        ]
+        by_date = {method: array(f"by_date.{method}") for method in methods}
+        return WindowResult(
+            **tables, by_fold=array("by_fold"), by_date=by_date, correlation=array("correlation")
+        )
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(
+            f"The saved window {folder} is damaged ({error}). Delete that folder and run the "
+            "study again to compute it anew."
+        ) from error
+
+
+def write_manifest(path: Path, record: Record, names: list[str]) -> None:
+    """Save the record, with the folder names of the study's windows, finished or not."""
+    content = {"format": FORMAT, "record": asdict(record), "windows": names}
+    with atomically(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def read_manifest(path: Path) -> tuple[Record, list[str]]:
+    """What `write_manifest` saved."""
+    try:
+        content = json.loads(path.read_text(encoding="utf-8"))
+        if content["format"] == FORMAT:
+            return Record(**content["record"]), content["windows"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path.parent} holds no readable distimp result: {error}") from error
+    raise InputError(
+        f"{path} has format {content['format']}, and this distimp reads format {FORMAT}. "
+        "Upgrade distimp."
+    )
+
+
+def write_summary(summary: pd.DataFrame, folder: Path) -> None:
+    """Write the summary exactly as Parquet, and as a CSV file that is safe to open in Excel."""
+    with atomically(folder / "summary.parquet") as scratch:
+        summary.to_parquet(scratch, index=False)
+    # An apostrophe keeps a spreadsheet from running a name as a formula.
+    as_text = {
+        column: summary[column].str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
+        for column in ("name", "track")
+    }
+    with atomically(folder / "summary.csv") as scratch:
+        summary.assign(**as_text).to_csv(scratch, index=False, encoding="utf-8-sig")
