@@ -7,27 +7,40 @@ from numpy import uint64
 
 from distimp.jit import kernel
 from distimp.trees.ensemble import read_only
+from distimp.trees.walk import key_of
 
 MISSING = 255  # the bin of NaN; values take the bins below
 Reader = Callable[[int, int], np.ndarray]
 _FEATURES_AT_ONCE = 8
+_ROWS_FOR_QUANTILES = 1 << 14
 
 
 def bin_columns(read: Reader, n_features: int, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Each value's bin (features, rows), and each bin's inclusive upper edge (features, 256)."""
     bins = np.empty((n_features, n_rows), np.uint8)
     edges = np.full((n_features, MISSING + 1), np.inf, np.float32)
+    # Drawn, since every k-th row of a panel would be the same few assets.
+    some = np.random.default_rng(0).choice(n_rows, min(n_rows, _ROWS_FOR_QUANTILES), replace=False)
+    some.sort()
     for start in range(0, n_features, _FEATURES_AT_ONCE):
         stop = min(start + _FEATURES_AT_ONCE, n_features)
         piece = read_only(read(start, stop), np.float32)
         if piece.shape != (stop - start, n_rows):
             raise ValueError(f"read gave shape {piece.shape}, not {(stop - start, n_rows)}.")
         for feature, values in enumerate(piece, start):
-            ordered = np.sort(values)
-            present = ordered[: np.searchsorted(ordered, np.float32(np.inf), side="right")]
-            _set_edges(present, _cuts(present), edges[feature])
-            _look_up(values, edges[feature], bins[feature])
+            ordered = _in_order(values[some])
+            if len(some) < n_rows and np.count_nonzero(ordered[1:] != ordered[:-1]) < MISSING:
+                ordered = _in_order(values)  # a rare value of a flag must keep its own bin
+            cuts = _cuts(ordered)
+            edges[feature, : len(cuts)] = _between(ordered[cuts - 1], ordered[cuts])
+            _look_up(values, edges[feature], len(cuts), bins[feature])
     return bins, edges
+
+
+def _in_order(values: np.ndarray) -> np.ndarray:
+    """Sorted, without NaN."""
+    ordered = np.sort(values)
+    return ordered[: np.searchsorted(ordered, np.float32(np.inf), side="right")]
 
 
 def _cuts(ordered: np.ndarray) -> np.ndarray:
@@ -43,19 +56,30 @@ def _cuts(ordered: np.ndarray) -> np.ndarray:
     return np.unique(cuts[(cuts > 0) & (cuts < len(ordered))])
 
 
-def _set_edges(ordered: np.ndarray, cuts: np.ndarray, edges: np.ndarray) -> None:
-    """Halfway between the neighbours, unless that rounds up to the higher."""
-    below, above = ordered[cuts - 1], ordered[cuts]
+def _between(below: np.ndarray, above: np.ndarray) -> np.ndarray:
+    """Halfway, unless that rounds up to the higher."""
     middle = below / 2 + above / 2
-    edges[: len(cuts)] = np.where(middle < above, middle, below)
+    return np.where(middle < above, middle, below)
 
 
 @kernel
-def _look_up(values: np.ndarray, edges: np.ndarray, bins: np.ndarray) -> None:
-    """A binary search with no branches."""
+def _look_up(values: np.ndarray, edges: np.ndarray, n_edges: int, bins: np.ndarray) -> None:
+    """Guess each bin from a table of the keys' leading bits, and step on from there."""
+    lowest, highest = np.int64(key_of(edges[0])), np.int64(key_of(edges[max(n_edges - 1, 0)]))
+    shift = 0
+    while (highest - lowest) >> shift >= 1 << 15:
+        shift += 1
+    guesses = np.empty(((highest - lowest) >> shift) + 1, np.uint8)
+    filled = 0
+    for edge in range(max(n_edges, 1)):
+        stop = ((np.int64(key_of(edges[edge])) - lowest) >> shift) + 1
+        guesses[filled:stop], filled = edge, stop
+    cells = np.empty(len(values), np.uint16)
     for row in range(len(values)):
-        value, found = values[row], uint64(0)
-        for power in range(7, -1, -1):
-            step = uint64(1 << power)
-            found += step * uint64(value > edges[found + step - uint64(1)])
-        bins[row] = found if value == value else uint64(MISSING)
+        cells[row] = (min(max(np.int64(key_of(values[row])), lowest), highest) - lowest) >> shift
+    for row in range(len(values)):
+        value, found = values[row], uint64(guesses[cells[row]])
+        found += uint64(value > edges[found])
+        while value > edges[found]:
+            found += uint64(1)
+        bins[row] = found | uint64(MISSING * (value != value))

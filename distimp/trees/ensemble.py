@@ -8,7 +8,6 @@ import numpy as np
 from distimp.trees.walk import sum_leaves
 
 Link = Callable[[np.ndarray], np.ndarray]
-_BLOCK = 136
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +29,8 @@ class Ensemble:
     """
 
     nodes: np.ndarray
-    values: np.ndarray  # (outputs of one tree, nodes)
-    roots: np.ndarray
+    values: np.ndarray  # (outputs of one tree, leaves)
+    starts: np.ndarray  # each tree's root, and the end of the last tree
     outputs: np.ndarray  # the first output to which each tree adds
     depth: int
     columns: np.ndarray
@@ -72,13 +71,12 @@ class Ensemble:
         self._check(X, Z, slots, n_slots)
         sums = np.empty((len(self.baseline), 1 + n_slots, X.shape[1]))
         sum_leaves(
-            *map(read_only, (self.nodes, self.values, self.roots, self.outputs)),
+            *map(read_only, (self.nodes, self.values, self.starts, self.outputs)),
             self.depth,
             *map(read_only, (self.columns, self.tables)),
             read_only(X, np.float32),
             read_only(Z, np.float32),
             read_only(slots[:, self.columns["feature"]] + 1, np.uint32),
-            _BLOCK,
             sums,
         )
         if self.divisor != 1:

@@ -66,7 +66,7 @@ def grow_tree(
     """
     width = totals.shape[1]
     histogram = np.zeros((MISSING + 1, width))
-    running = np.empty((MISSING + 1, width))
+    running = np.empty((width, MISSING + 1))
     occupied, scores = np.empty(MISSING + 1, np.uint8), np.empty(MISSING + 1)
     codes, best_codes = np.zeros(size, np.uint8), np.empty(size, np.uint8)
     features = np.arange(len(bins))
@@ -97,15 +97,13 @@ def grow_tree(
             n_occupied = _accumulate(histogram, occupied, running)
             varied |= n_occupied > 1
             gain = _improve(
-                running, occupied, n_occupied, limits, best, scores, node, totals[n_nodes]
+                running, occupied, n_occupied, limits, best, scores, node, totals[n_nodes:]
             )
             if gain > best:
                 best, node.feature = gain, feature
                 codes, best_codes = best_codes, codes
         if best < 0:
             continue
-        for part in range(width):
-            totals[n_nodes + 1, part] = totals[at, part] - totals[n_nodes, part]
         n_left = int(totals[n_nodes, _COUNT])
         if depth + 1 < limits.max_depth and max(n_left, count - n_left) >= limits.min_split:
             _deal(sample, best_codes, node, n_left, lists[1 - depth % 2, start:])
@@ -155,11 +153,21 @@ def _accumulate(histogram: np.ndarray, occupied: np.ndarray, running: np.ndarray
     for code in range(MISSING + 1):
         occupied[n_occupied] = code
         n_occupied += uint64(histogram[code, _COUNT] > 0)
-    for part in range(histogram.shape[1]):
+    count = weight = total = 0.0
+    for place in range(n_occupied):
+        line = histogram[occupied[place]]
+        count, weight, total = count + line[_COUNT], weight + line[_WEIGHT], total + line[_SUMS]
+        line[_COUNT] = line[_WEIGHT] = line[_SUMS] = 0.0
+        running[_COUNT, place], running[_WEIGHT, place], running[_SUMS, place] = (
+            count,
+            weight,
+            total,
+        )
+    for part in range(_SUMS + 1, len(running)):
         total = 0.0
         for place in range(n_occupied):
             total += histogram[occupied[place], part]
-            running[place, part], histogram[occupied[place], part] = total, 0.0
+            running[part, place], histogram[occupied[place], part] = total, 0.0
     return int(n_occupied)
 
 
@@ -172,41 +180,69 @@ def _improve(
     best: float,
     scores: np.ndarray,
     node: np.record,
-    left: np.ndarray,
+    children: np.ndarray,
 ) -> float:
-    """If a cut gains more than `best`, write it to `node` and its totals to `left`."""
+    """If a cut gains more than `best`, write it to `node` and its totals to `children`."""
     last = n_occupied - 1
     has_missing = occupied[last] == MISSING
-    count, weight = running[last, _COUNT], running[last, _WEIGHT]
-    for missing_left in range(1 + has_missing):
-        for place in range(last - missing_left):
-            n_left = running[place, _COUNT]
-            w_left = running[place, _WEIGHT]
-            if missing_left:
-                n_left += count - running[last - 1, _COUNT]
-                w_left += weight - running[last - 1, _WEIGHT]
-            w_right = weight - w_left
-            if min(n_left, count - n_left) < limits.min_leaf:
-                continue
-            if min(w_left, w_right) <= 0 or min(w_left, w_right) < limits.min_leaf_weight:
-                continue
-            gain = 0.0
-            for part in range(_SUMS, running.shape[1]):
-                s_left = running[place, part]
-                if missing_left:
-                    s_left += running[last, part] - running[last - 1, part]
-                gain += (s_left * weight - running[last, part] * w_left) ** 2
-            gain /= w_left * w_right * weight
-            if gain > best:
-                best = gain
-                above = np.int64(occupied[place + 1])
-                node.bin = MISSING - 1 if above == MISSING else (occupied[place] + above - 1) // 2
-                node.missing_left = missing_left if has_missing else n_left > count - n_left
-                for part in range(running.shape[1]):
-                    left[part] = running[place, part]
-                    if missing_left:
-                        left[part] += running[last, part] - running[last - 1, part]
+    for missing_left in range(min(1 + has_missing, last)):
+        for part in range(len(running) * missing_left):
+            missing = running[part, last] - running[part, last - 1]
+            for place in range(last - 1):
+                running[part, place] += missing
+        place, gain = _best_cut(running, last - missing_left, last, limits, scores)
+        if gain > best:
+            best, above = gain, np.int64(occupied[place + 1])
+            for part in range(len(running)):
+                children[0, part] = running[part, place]
+                children[1, part] = running[part, last] - running[part, place]
+            # Cut midway through bins that hold none of the node's rows, as between two values.
+            node.bin = MISSING - 1 if above == MISSING else (occupied[place] + above - 1) // 2
+            # Where training met no missing value, they will follow the larger side.
+            larger = children[0, _COUNT] > children[1, _COUNT]
+            node.missing_left = missing_left if has_missing else larger
     return best
+
+
+@kernel
+def _best_cut(
+    running: np.ndarray, n_cuts: int, last: int, limits: Limits, scores: np.ndarray
+) -> tuple[int, float]:
+    """The place and gain of the best cut that the limits allow; the gain is -1 if none is."""
+    counts, weights = running[_COUNT], running[_WEIGHT]
+    count, weight = counts[last], weights[last]
+    for place in range(n_cuts):
+        scores[place] = 0.0
+    for part in range(_SUMS, len(running)):
+        sums, whole = running[part], running[part, last]
+        if limits.entropy:
+            for place in range(n_cuts):
+                scores[place] += _information(sums[place], weights[place], whole / weight)
+                scores[place] += _information(
+                    whole - sums[place], weight - weights[place], whole / weight
+                )
+        else:
+            for place in range(n_cuts):
+                excess = sums[place] * weight - whole * weights[place]
+                scores[place] += (
+                    excess * excess / (weights[place] * (weight - weights[place]) * weight)
+                )
+    # Positive floats sort as their bits do, and a maximum of whole numbers needs no branch.
+    bits, top = scores.view(np.int64), -1
+    for place in range(n_cuts):
+        allowed = min(counts[place], count - counts[place]) >= limits.min_leaf
+        allowed &= min(weights[place], weight - weights[place]) >= max(
+            limits.min_leaf_weight, weight * 1e-12
+        )
+        top = max(top, (max(bits[place], 0) | 255) - place if allowed else -1)
+    place = 255 - (top & 255)
+    return place, max(scores[place], 0.0) if top >= 0 else -1.0
+
+
+@kernel
+def _information(class_weight: float, weight: float, share: float) -> float:
+    """One class and child's term in the fall of entropy, given the class's share in the parent."""
+    return class_weight * np.log(class_weight / (weight * share)) if class_weight > 0 else 0.0
 
 
 @kernel

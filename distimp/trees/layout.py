@@ -8,9 +8,9 @@ import numpy as np
 
 from distimp.jit import kernel
 from distimp.trees.ensemble import Ensemble, Link, read_only
-from distimp.trees.walk import COLUMN, NODE, key_of
+from distimp.trees.walk import COLUMN, LEAF, NODE, key_of
 
-MOST_CATEGORIES = 1 << 16
+MOST_COLUMNS = _MOST_CATEGORIES = 1 << 16
 
 
 class UnsupportedError(Exception):
@@ -57,11 +57,12 @@ def assemble(
     if not trees:
         raise UnsupportedError
     width = trees[0].value.shape[1]
-    roots = np.cumsum([0] + [len(tree.left) for tree in trees])
-    nodes, values = np.zeros(roots[-1], NODE), np.zeros((width, roots[-1]))
+    # A tree has one more leaf than it has splits, and gets that many places for both.
+    starts = np.cumsum([0] + [len(tree.left) // 2 + 1 for tree in trees])
+    nodes, values = np.zeros(starts[-1], NODE), np.zeros((width, starts[-1]))
     columns = _Columns(n_features, blanks or {})
     depth, reach = 0, 0.0
-    for tree, root in zip(trees, roots.tolist(), strict=False):
+    for tree, start in zip(trees, starts.tolist(), strict=False):
         column, threshold = columns.read_by(tree)
         levels, largest = _place(
             read_only(column, np.int32),
@@ -70,16 +71,18 @@ def assemble(
             read_only(tree.left, np.int32),
             read_only(tree.right, np.int32),
             read_only(tree.value, np.float64),
-            root,
+            start,
             nodes,
             values,
         )
         depth, reach = max(depth, levels), reach + largest
+    if len(columns.columns) > MOST_COLUMNS:
+        raise UnsupportedError
     _snap(values, reach)
     return Ensemble(
         nodes=nodes,
         values=values,
-        roots=roots[:-1].astype(np.uint32),
+        starts=starts,
         outputs=np.array([tree.output for tree in trees], np.int64),
         depth=depth,
         columns=np.array(columns.columns, COLUMN),
@@ -118,7 +121,7 @@ class _Columns:
     def tables(self) -> np.ndarray:
         """The key of each split and code, with a last entry for all codes beyond."""
         highest = max((max(listed, default=0) for _, listed in self.splits), default=0)
-        if highest >= MOST_CATEGORIES:
+        if highest >= _MOST_CATEGORIES:
             raise UnsupportedError
         tables = np.full((len(self.splits), highest + 2), key_of(np.float32(1)), np.uint32)
         left = key_of(np.float32(0))
@@ -144,30 +147,30 @@ def _place(
     left: np.ndarray,
     right: np.ndarray,
     value: np.ndarray,
-    root: int,
+    start: int,
     nodes: np.ndarray,
     values: np.ndarray,
 ) -> tuple[int, float]:
-    """Write a tree with siblings side by side; returns its depth and its largest leaf value."""
-    pending = [(np.int32(0), root, 0)]
-    free, depth, largest = root + 1, 0, 0.0
+    """Write a tree depth first, from `start` on; returns its depth and its largest leaf value."""
+    pending = [(np.int32(0), start, 0, 0)]
+    nodes[start].limit = 0xFFFFFFFF  # a tree of one leaf gets a root that sends all rows to it
+    next_node, next_leaf, depth, largest = start, start, 0, 0.0
     while pending:
-        source, place, level = pending.pop()
-        node = nodes[place]
+        source, parent, side, level = pending.pop()
         if left[source] < 0:
-            node.limit, node.child = 0xFFFFFFFF, place
-            depth = max(depth, level)
+            nodes[parent].children[side] = LEAF + next_leaf
             for part in range(len(values)):
-                values[part, place] = value[source, part]
+                values[part, next_leaf] = value[source, part]
                 largest = max(largest, abs(value[source, part]))
+            next_leaf, depth = next_leaf + 1, max(depth, level)
         else:
+            nodes[parent].children[side] = next_node
             # The highest float32 that goes left: rounding may have passed the threshold.
             rounded = np.float32(threshold[source])
             key = np.int64(key_of(rounded)) - (rounded > threshold[source])
-            shift = 0 if missing_left[source] else 1
+            node, shift = nodes[next_node], 0 if missing_left[source] else 1
             node.column, node.shift, node.limit = column[source], shift, key - shift
-            node.child = free
-            pending.append((right[source], free + 1, level + 1))
-            pending.append((left[source], free, level + 1))
-            free += 2
+            pending.append((right[source], next_node, 1, level + 1))
+            pending.append((left[source], next_node, 0, level + 1))
+            next_node += 1
     return depth, largest

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 
 from distimp.errors import InputError, listing, require_count
 from distimp.trees.grow import Limits
+from distimp.trees.layout import MOST_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ def resolve(
     require_count("n_estimators", params["n_estimators"], 1)
     if params["criterion"] not in criteria:
         raise InputError(f"criterion must be {listing(criteria)}, not {params['criterion']!r}.")
+    if n_features > MOST_COLUMNS:
+        raise InputError(f"The forest takes at most {MOST_COLUMNS:,} features, not {n_features:,}.")
     random = check_random_state(params["random_state"])
     return Settings(
         limits=_limits(params, n_rows, n_features),

@@ -4,7 +4,7 @@ Each row walks down each tree. Wherever its replacement value would go the other
 leaves a fork. Swapping a slot can change the row's leaf only from that slot's first fork, so only
 those forks are walked on, and the change of leaf value goes to (slot, row).
 
-Mispredicted branches would dominate, so walks advance together, a few levels at a time, and lists
+Mispredicted branches would dominate, so walks advance together, a level at a time, and lists
 grow by adding a truth value to their length. Indices are unsigned, which spares numba's test for
 negative ones.
 """
@@ -14,19 +14,31 @@ from numpy import uint32, uint64
 
 from distimp.jit import kernel
 
-# A row goes to `child + 1` if its key less `shift` exceeds `limit`, and else to `child`. A missing
-# value has key 0, so a shift of 1 wraps it round to the right. A leaf is its own child.
-NODE = np.dtype([("column", "u4"), ("shift", "u4"), ("limit", "u4"), ("child", "u4")], align=True)
+# A row goes to the second child if its key less `shift` exceeds `limit`. A missing value has key 0,
+# so a shift of 1 wraps it round to that side. A child is a node, or LEAF plus the number of a leaf.
+NODE = np.dtype(
+    [("column", "u2"), ("shift", "u2"), ("limit", "u4"), ("children", "u4", 2)], align=True
+)
+LEAF = uint32(1 << 31)
 # What a column reads: a feature, with the values between two keys counted as missing, or looked up
 # in a line of the category tables.
 COLUMN = np.dtype(
     [("feature", "i4"), ("table", "i4"), ("blank_from", "u4"), ("blank_to", "u4")], align=True
 )
 _FORK = np.dtype(
-    [("origin", "u4"), ("row", "u4"), ("node", "u4"), ("slot", "u4"), ("unsettled", "u4")],
+    [
+        ("start", "u4"),
+        ("node", "u4"),
+        ("slot", "u4"),
+        ("column", "u2"),
+        ("row", "u1"),
+        ("unsettled", "u1"),
+    ],
     align=True,
 )
-_STRIDE = 2  # levels walked between two looks at which walks have ended
+# Rows that pass through all the trees together. Their keys and one tree should fit the second-level
+# cache; it is not a power of two, or all columns would compete for the same cache sets.
+BLOCK = 168
 
 
 @kernel
@@ -42,7 +54,7 @@ def key_of(value: np.float32) -> np.uint32:
 def sum_leaves(
     nodes: np.ndarray,
     values: np.ndarray,
-    roots: np.ndarray,
+    starts: np.ndarray,
     outputs: np.ndarray,
     depth: int,
     columns: np.ndarray,
@@ -50,7 +62,6 @@ def sum_leaves(
     X: np.ndarray,
     Z: np.ndarray,
     slots: np.ndarray,
-    block: int,
     sums: np.ndarray,
 ) -> None:
     """Fill `sums` (outputs, 1 + slots, rows) with the sum over trees of the leaves reached.
@@ -58,34 +69,37 @@ def sum_leaves(
     `slots` (partitions, columns) counts from 1, as `sums` does, with 0 for never swapped.
     """
     n_outputs, n_sums, n_rows = sums.shape
-    keys = np.empty((len(columns), block, 2), uint32)
-    changes = np.empty((n_outputs, n_sums, block))
-    taken = np.zeros((n_sums, block), np.bool_)
+    keys = np.empty(len(columns) * 2 * BLOCK, uint32)
+    changes = np.empty((n_outputs, n_sums, BLOCK))
+    taken = np.zeros((n_sums, BLOCK), np.bool_)
     taken[0] = True
-    leaves = np.empty(block, uint32)
-    most_forks = block * (depth + _STRIDE)
+    leaves = np.empty(BLOCK, uint32)
+    most_forks = BLOCK * (depth + 1)
     forks = np.empty(most_forks, _FORK)
     firsts, walking = np.empty(most_forks, uint32), np.empty(most_forks, uint32)
-    for start in range(0, n_rows, block):
-        size = min(block, n_rows - start)
+    for start in range(0, n_rows, BLOCK):
+        size = min(BLOCK, n_rows - start)
         _encode(columns, tables, X, Z, start, size, keys)
         changes[:] = 0.0
-        for tree in range(len(roots)):
-            n_forks = _walk_rows(nodes, roots[tree], keys, size, leaves, forks, walking)
+        for tree in range(len(outputs)):
+            first, stop = starts[tree], starts[tree + 1]
+            if stop - first < 128 * size:  # else the rows will reach too little of the tree
+                leaves[0] = _fetch(nodes[first:stop], values[0, first:stop])
+            n_forks = _walk_rows(nodes, first, keys, size, leaves, forks, walking)
             for part in range(values.shape[0]):
                 value, change = values[part], changes[outputs[tree] + part]
                 for row in range(size):
-                    change[0, row] += value[leaves[row]]
+                    change[0, row] += value[leaves[row] ^ LEAF]
             for line in range(len(slots)):
-                n_firsts, n_walking = _choose(
-                    nodes, slots[line], forks, n_forks, taken, firsts, walking
-                )
+                n_firsts, n_walking = _choose(slots[line], forks, n_forks, taken, firsts, walking)
                 _walk_forks(nodes, slots[line], keys, forks, walking, n_walking)
                 for part in range(values.shape[0]):
                     value, change = values[part], changes[outputs[tree] + part]
                     for place in range(n_firsts):
                         fork = forks[firsts[place]]
-                        change[fork.slot, fork.row] += value[fork.node] - value[leaves[fork.row]]
+                        change[fork.slot, fork.row] += (
+                            value[fork.node ^ LEAF] - value[leaves[fork.row] ^ LEAF]
+                        )
                         taken[fork.slot, fork.row] = False
         for output in range(n_outputs):
             plain = changes[output, 0]
@@ -107,7 +121,7 @@ def _encode(
 ) -> None:
     """Put the keys of a block's own and replacement values side by side."""
     for place in range(len(columns)):
-        column, pairs = columns[place], keys[place].reshape(-1)
+        column, pairs = columns[place], keys[place * 2 * BLOCK :]
         own, other = X[column.feature, start:], Z[column.feature, start:]
         low, high = column.blank_from, column.blank_to
         if column.table < 0:
@@ -125,9 +139,18 @@ def _encode(
 
 
 @kernel
+def _fetch(nodes: np.ndarray, values: np.ndarray) -> int:
+    """Read each cache line of a tree in order, far faster than the walks would stumble on them."""
+    unused = 0
+    for line in range(len(nodes) // 4):
+        unused += nodes[uint64(4 * line)].limit + (values[uint64(4 * line)] > 0)
+    return unused
+
+
+@kernel
 def _walk_rows(
     nodes: np.ndarray,
-    root: np.uint32,
+    root: int,
     keys: np.ndarray,
     size: int,
     leaves: np.ndarray,
@@ -141,27 +164,22 @@ def _walk_rows(
     while n_walking:
         kept = uint64(0)
         for place in range(n_walking):
-            walker = walking[place]
-            at = uint64(leaves[walker])
-            for _ in range(_STRIDE):
-                node = nodes[at]
-                column, shift, limit, child = node.column, node.shift, node.limit, node.child
-                own = uint64(uint32(keys[column, walker, 0] - shift) > limit)
-                other = uint64(uint32(keys[column, walker, 1] - shift) > limit)
-                forks[n_forks].origin, forks[n_forks].row = at + at + other, walker
-                n_forks += own ^ other
-                at = child + own
-            leaves[walker], walking[kept] = at, walker
-            kept += uint64(nodes[at].child != at)
+            row = walking[place]
+            node = nodes[leaves[row]]
+            column, pair = node.column, _pair(node.column, row)
+            own, other = _side(node, keys[pair]), _side(node, keys[pair + uint64(1)])
+            child, start = node.children[own], node.children[other]
+            fork = forks[n_forks]
+            fork.start, fork.column, fork.row, fork.unsettled = start, column, row, 1
+            n_forks += own ^ other
+            leaves[row], walking[kept] = child, row
+            kept += uint64(child < LEAF)
         n_walking = kept
-    for place in range(n_forks):
-        forks[place].unsettled = 1
     return n_forks
 
 
 @kernel
 def _choose(
-    nodes: np.ndarray,
     slots: np.ndarray,
     forks: np.ndarray,
     n_forks: np.uint64,
@@ -173,15 +191,9 @@ def _choose(
     n_firsts = n_walking = uint64(0)
     for place in range(n_forks):
         fork = forks[place]
-        origin, row, unsettled = fork.origin, fork.row, fork.unsettled
-        node = nodes[origin >> uint64(1)]
-        slot = slots[node.column]
+        slot, row, unsettled = slots[fork.column], fork.row, fork.unsettled
         first = uint64(not taken[slot, row])
-        taken[slot, row] = True
-        fork.slot = slot
-        restart = uint32(node.child + (origin & uint64(1)))
-        fork.node ^= (fork.node ^ restart) * unsettled
-        fork.unsettled = unsettled & ~first
+        taken[slot, row], fork.slot = True, slot
         firsts[n_firsts] = walking[n_walking] = place
         n_firsts += first
         n_walking += first & unsettled
@@ -201,19 +213,30 @@ def _walk_forks(
 
     A walk that never meets its group again ends where its single feature's would, so it is settled.
     """
+    for place in range(n_walking):
+        fork = forks[walking[place]]
+        fork.node, fork.unsettled = fork.start, 0
     while n_walking:
         kept = uint64(0)
         for place in range(n_walking):
             walker = walking[place]
-            fork = forks[walker]
-            at, row, slot, met = uint64(fork.node), fork.row, fork.slot, uint64(fork.unsettled)
-            for _ in range(_STRIDE):
-                node = nodes[at]
-                side = uint64(slots[node.column] == slot)
-                met |= side
-                at = node.child + uint64(
-                    uint32(keys[node.column, row, side] - node.shift) > node.limit
-                )
-            fork.node, fork.unsettled, walking[kept] = at, met, walker
-            kept += uint64(nodes[at].child != at)
+            walking[kept] = walker
+            kept += uint64(forks[walker].node < LEAF)
         n_walking = kept
+        for place in range(n_walking):
+            fork = forks[walking[place]]
+            node = nodes[fork.node]
+            swapped = uint64(slots[node.column] == fork.slot)
+            fork.node = node.children[_side(node, keys[_pair(node.column, fork.row) + swapped])]
+            fork.unsettled |= swapped
+
+
+@kernel
+def _pair(column: np.uint16, row: np.uint32) -> np.uint64:
+    """Where a row's own key lies; its replacement follows."""
+    return (uint64(column) * uint64(BLOCK) + uint64(row)) * uint64(2)
+
+
+@kernel
+def _side(node: np.record, key: np.uint32) -> np.uint64:
+    return uint64(uint32(key - node.shift) > node.limit)
