@@ -29,8 +29,9 @@ def bin_columns(read: Reader, n_features: int, n_rows: int) -> tuple[np.ndarray,
             raise ValueError(f"read gave shape {piece.shape}, not {(stop - start, n_rows)}.")
         for feature, values in enumerate(piece, start):
             ordered = _in_order(values[some])
-            if len(some) < n_rows and np.count_nonzero(ordered[1:] != ordered[:-1]) < MISSING:
-                ordered = _in_order(values)  # a rare value of a flag must keep its own bin
+            # Only a sort of all rows shows the rare values of a flag, or the ends of a run of zeros.
+            if len(some) < n_rows and (_is_few_valued(ordered) or len(_common(ordered))):
+                ordered = _in_order(values)
             cuts = _cuts(ordered)
             edges[feature, : len(cuts)] = _between(ordered[cuts - 1], ordered[cuts])
             _look_up(values, edges[feature], len(cuts), bins[feature])
@@ -43,17 +44,27 @@ def _in_order(values: np.ndarray) -> np.ndarray:
     return ordered[: np.searchsorted(ordered, np.float32(np.inf), side="right")]
 
 
+def _is_few_valued(ordered: np.ndarray) -> bool:
+    return bool(np.count_nonzero(ordered[1:] != ordered[:-1]) < MISSING)
+
+
+def _common(ordered: np.ndarray) -> np.ndarray:
+    """The values that would fill two bins."""
+    span = 2 * len(ordered) // MISSING
+    return np.unique(ordered[span:][ordered[span:] == ordered[:-span]])
+
+
 def _cuts(ordered: np.ndarray) -> np.ndarray:
     """Where bins start among sorted values: at every new value, or else at equal counts."""
-    changes = ordered[1:] != ordered[:-1]
-    if np.count_nonzero(changes) < MISSING:
-        return np.flatnonzero(changes) + 1
-    # A value that spans several quantiles is cut on both sides, and so gets a bin to itself.
-    quantiles = ordered[np.arange(1, MISSING) * len(ordered) // MISSING]
-    cuts = np.searchsorted(ordered, quantiles, side="left")
-    repeated = np.flatnonzero(quantiles[1:] == quantiles[:-1]) + 1
-    cuts[repeated] = np.searchsorted(ordered, quantiles[repeated], side="right")
-    return np.unique(cuts[(cuts > 0) & (cuts < len(ordered))])
+    if _is_few_valued(ordered):
+        return np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    # A common value gets a bin to itself, and the others share the rest.
+    common = _common(ordered)
+    others = ordered[~np.isin(ordered, common)] if len(common) else ordered
+    n_bins = MISSING - 2 * len(common)
+    firsts = np.concatenate([others[np.arange(1, n_bins) * len(others) // n_bins], common])
+    cuts = np.union1d(ordered.searchsorted(firsts), ordered.searchsorted(common, side="right"))
+    return cuts[(cuts > 0) & (cuts < len(ordered))]
 
 
 def _between(below: np.ndarray, above: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 from sklearn.utils import check_random_state
 
 from distimp.errors import InputError, listing, require_count
@@ -22,25 +23,25 @@ class Settings:
     seeds: np.ndarray  # one for each tree
     n_draws: int  # 0 takes every row once
     balance_each_tree: bool
-    n_jobs: int | None
+    n_threads: int
 
 
 def resolve(
     params: Mapping[str, Any], criteria: tuple[str, ...], n_rows: int, n_features: int
 ) -> Settings:
     """Check a forest's parameters against the size of its data."""
-    require_count("n_estimators", params["n_estimators"], 1)
+    n_trees = params["n_estimators"]
+    require_count("n_estimators", n_trees, 1)
     if params["criterion"] not in criteria:
         raise InputError(f"criterion must be {listing(criteria)}, not {params['criterion']!r}.")
     if n_features > MOST_COLUMNS:
         raise InputError(f"The forest takes at most {MOST_COLUMNS:,} features, not {n_features:,}.")
-    random = check_random_state(params["random_state"])
     return Settings(
         limits=_limits(params, n_rows, n_features),
-        seeds=random.randint(2**64, size=params["n_estimators"], dtype=np.uint64),
+        seeds=_random(params["random_state"]).randint(2**64, size=n_trees, dtype=np.uint64),
         n_draws=_n_draws(params["bootstrap"], params["max_samples"], n_rows),
-        balance_each_tree=params.get("class_weight") == "balanced_subsample",
-        n_jobs=params["n_jobs"],
+        balance_each_tree=_balances_each_tree(params.get("class_weight")),
+        n_threads=min(_n_threads(params["n_jobs"]), n_trees),
     )
 
 
@@ -79,6 +80,31 @@ def _n_draws(bootstrap: Any, max_samples: Any, n_rows: int) -> int:
     if not bootstrap:
         raise InputError("max_samples sizes the bootstrap. Leave it out, or set bootstrap=True.")
     return max(1, round(_amount("max_samples", max_samples, n_rows)))
+
+
+def _random(random_state: Any) -> np.random.RandomState:
+    try:
+        return check_random_state(random_state)
+    except ValueError as error:
+        raise InputError(
+            f"random_state must be a whole number from 0 to 2**32 - 1, not {random_state!r}."
+        ) from error
+
+
+def _balances_each_tree(class_weight: Any) -> bool:
+    if isinstance(class_weight, dict) or class_weight in (None, "balanced", "balanced_subsample"):
+        return class_weight == "balanced_subsample"
+    raise InputError(
+        f"class_weight must be a dict, 'balanced' or 'balanced_subsample', not {class_weight!r}."
+    )
+
+
+def _n_threads(n_jobs: Any) -> int:
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    return int(n_jobs) if int(n_jobs) > 0 else max(1, cpu_count() + 1 + int(n_jobs))
 
 
 def _amount(name: str, value: Any, whole: int, least: int = 1) -> float:

@@ -1,11 +1,11 @@
 """Growing all the trees of a forest, from binned factors and labels."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
 
 from distimp.trees.grow import GROWN, SAMPLE, draw_sample, grow_tree
 from distimp.trees.layout import Tree
@@ -43,11 +43,11 @@ def grow_forest(
     bins: np.ndarray, edges: np.ndarray, labels: Labels, settings: Settings
 ) -> tuple[list[Tree], np.ndarray]:
     """The trees, and how much impurity each feature took away in each (trees, features)."""
-    n_threads = min(effective_n_jobs(settings.n_jobs or 1), len(settings.seeds))
     grow = partial(_grow_some, bins, edges, labels, settings)
-    shares = Parallel(n_threads, backend="threading")(
-        delayed(grow)(seeds) for seeds in np.array_split(settings.seeds, n_threads)
-    )
+    first, *others = np.array_split(settings.seeds, settings.n_threads)
+    with ThreadPoolExecutor(settings.n_threads) as pool:
+        theirs = pool.map(grow, others)
+        shares = [grow(first), *theirs]
     trees, gains = zip(*(grown for share in shares for grown in share), strict=True)
     return list(trees), np.array(gains)
 
