@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from distimp.results import storage
+from distimp.results.findings import Findings
 from distimp.results.folder import Folder, read_saved
 from distimp.results.record import Record
-from distimp.results.tables import Tables
 from distimp.results.window import WindowResult
 
 
-class Result(Tables):
+class Result(Findings):
     """Importances, groups and skill for every window of a study.
 
     Examples

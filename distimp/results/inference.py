@@ -1,10 +1,14 @@
 """Standard errors and p-values for the mean of a dependent per-date series."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.fft import dct
 from scipy.special import stdtr, stdtrit
+
+SKILL_LEVEL = 0.05
+DISCOVERY_LEVEL = 0.10
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,12 @@ class Design:
 
     overlap: int  # dates that a label spans
     trains_on_later: bool  # whether folds train on one another's test dates
+    linear: bool = False
+
+    @staticmethod
+    def is_linear(paths: Iterable[str]) -> bool:
+        """Whether folds that predicted by these paths fitted one coefficient for each feature."""
+        return set(paths) <= {"linear", "constant"}
 
 
 def by_position(
@@ -25,9 +35,16 @@ def by_position(
     return mean, np.add.reduceat(weight[order], first) / count
 
 
-def estimate(values: np.ndarray, weight: np.ndarray, design: Design) -> dict[str, np.ndarray]:
+def estimate(
+    values: np.ndarray, weight: np.ndarray, design: Design, size: np.ndarray | int = 1
+) -> dict[str, np.ndarray]:
     """Each line's mean, `se`, 95% limits and one-sided `p_value`, from lines x dates."""
     n_dates = values.shape[1]
+    if n_dates < 2:
+        empty = dict.fromkeys(
+            ("mean", "se", "lower", "upper", "p_value"), np.full(len(values), np.nan)
+        )
+        return empty | {"note": np.full(len(values), "too few dates", object)}
     weight = weight / weight.mean()
     mean = (values * weight).mean(axis=1)
     terms = min(
@@ -45,6 +62,7 @@ def estimate(values: np.ndarray, weight: np.ndarray, design: Design) -> dict[str
         "lower": mean - reach,
         "upper": mean + reach,
         "p_value": p_value,
+        "note": np.full(len(values), "", object),
     }
 
 

@@ -14,11 +14,10 @@ from distimp.measure.recipe import Recipe
 from distimp.panel.survey import Kind
 from distimp.plan.consensus import Consensus
 from distimp.plan.schedule import ROLES, WindowPlan
-from distimp.results.inference import Design, by_position, estimate, q_values
+from distimp.results.inference import SKILL_LEVEL, Design, by_position, estimate, q_values
 from distimp.results.stability import adjusted_rand, jaccard
 from distimp.results.window import WindowResult
 
-SKILL_LEVEL = 0.05
 NEVER_SPLIT = "no tree could split, so nothing is ranked: use smaller leaves or a longer window"
 NOT_TESTABLE = (
     "market-wide, so not testable under a ranked target or an IC score: "
@@ -94,6 +93,10 @@ class _Reduction:
         }
 
     @property
+    def gain(self) -> np.ndarray:
+        return self.recipe.score.sign * (self.scored["score"] - self.scored["baseline"])
+
+    @property
     def learned(self) -> bool:
         return any(outcome.learned for outcome in self.outcomes)
 
@@ -138,9 +141,7 @@ class _Reduction:
 
     def skill(self) -> pd.DataFrame:
         score, baseline = self.scored["score"], self.scored["baseline"]
-        tested = self._estimate(
-            np.stack([score, baseline, self.recipe.score.sign * (score - baseline)])
-        )
+        tested = self._estimate(np.stack([score, baseline, self.gain]))
         p_value = tested["p_value"][2] if self.learned else np.nan
         halves = self.consensus.by_half
         row = {
@@ -191,7 +192,7 @@ class _Reduction:
 
     def scores(self) -> pd.DataFrame:
         date = self.plan.dates[self.scored["position"] - self.plan.window.start]
-        return pd.DataFrame({"date": date, **self.scored})
+        return pd.DataFrame({"date": date, **self.scored, "gain": self.gain})
 
     def _lines(self, method: Method, fold: int) -> np.ndarray | slice:
         """A reported group stands for the fold's own group that holds its central feature."""

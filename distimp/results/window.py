@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distimp.results.inference import Design
+
 
 @dataclass(frozen=True)
 class WindowResult:
@@ -25,6 +27,22 @@ class WindowResult:
     def last_date(self) -> Any:
         """The date that names the window."""
         return self.dates["date"].iloc[-1]
+
+    @property
+    def learned(self) -> bool:
+        """False if no fold's model learned anything."""
+        return self.skill["learned"].item()
+
+    @property
+    def has_skill(self) -> bool:
+        """Whether the model clearly beats a constant prediction."""
+        return self.skill["has_skill"].item()
+
+    @property
+    def design(self) -> Design:
+        """What makes the per-date values depend on one another."""
+        overlap, trains_on_later = (self.skill[c].item() for c in ("overlap", "trains_on_later"))
+        return Design(overlap, trains_on_later, Design.is_linear(self.folds["path"]))
 
     def names(self, method: str) -> np.ndarray:
         """The features or groups that a method has rows for."""
