@@ -1,0 +1,124 @@
+"""Start the cluster that a file describes, or connect to a running one."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from distimp.errors import InputError, RunError
+from distimp.execute.cluster_file import ClusterFile
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_LOCAL = ClusterFile(
+    "distributed",
+    "LocalCluster",
+    {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL},
+)
+_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+@contextmanager
+def open_cluster(
+    cluster: str | Path | None = None, scheduler: str | None = None
+) -> Iterator["Client | None"]:
+    """A Dask client for the length of a `with` block; None, for threads, if given nothing.
+
+    However the block ends, what was opened here is closed, batch jobs included.
+
+    Parameters
+    ----------
+    cluster : str or Path, optional
+        A cluster file, as in `cluster_configs/`, or "local" for processes on this machine. Such
+        a file can run any code, so trust it as you would a script.
+    scheduler : str, optional
+        The address of a running scheduler, which is left running.
+
+    Examples
+    --------
+    >>> with open_cluster() as client:
+    ...     client is None
+    True
+    """
+    if cluster is not None and scheduler is not None:
+        raise InputError("Give a cluster to start or a scheduler to connect to, not both.")
+    with ExitStack() as stack:
+        if cluster is not None:
+            file = _LOCAL if cluster == "local" else ClusterFile.read(Path(cluster))
+            yield _start(file, str(cluster), stack)
+        else:
+            yield None if scheduler is None else stack.enter_context(_connect(scheduler))
+
+
+def _start(file: ClusterFile, name: str, stack: ExitStack) -> "Client":
+    import dask
+    from distributed import Client
+
+    _require_main_guard()
+    make = file.maker()
+    stack.enter_context(_exiting_on_signals())
+    stack.enter_context(dask.config.set(dask.config.expand_environment_variables(file.config)))
+    stack.enter_context(_keeping_environment(dask.config.get("distributed.nanny")))
+    try:
+        cluster = stack.enter_context(make(**file.kwargs))
+        if file.adapt is not None:
+            cluster.adapt(**file.adapt)
+        elif file.scale is not None:
+            cluster.scale(file.scale)
+        return stack.enter_context(Client(cluster))
+    except (TypeError, ValueError, ImportError) as error:
+        raise InputError(f"The cluster {name} can't be made: {error}") from error
+    except Exception as error:  # each back end has errors of its own
+        raise RunError(f"The cluster {name} failed to start: {error}") from error
+
+
+def _connect(address: str) -> "Client":
+    from distributed import Client
+
+    try:
+        return Client(address)
+    except (OSError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"No Dask scheduler answered at {address!r} ({error}). Give the address that "
+            "`dask scheduler` printed, such as tls://10.0.0.5:8786."
+        ) from error
+
+
+def _require_main_guard() -> None:
+    """A new process imports its parent's script, which must not start a cluster again."""
+    if getattr(multiprocessing.current_process(), "_inheriting", False):
+        sys.exit('Put the code that starts a cluster under `if __name__ == "__main__":`.')
+
+
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """By default `kill` or a closed terminal would end Python with the jobs still queued."""
+    in_main = threading.current_thread() is threading.main_thread()
+    taken = [each for each in _ENDINGS if in_main and signal.getsignal(each) == signal.SIG_DFL]
+    for ending in taken:
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for ending in taken:
+            signal.signal(ending, signal.SIG_DFL)
+
+
+@contextmanager
+def _keeping_environment(nanny: dict[str, Any]) -> Iterator[None]:
+    """Starting a worker process leaves OMP_NUM_THREADS=1 and the like in its parent."""
+    names = [*nanny["pre-spawn-environ"], "PYTHONHASHSEED"]
+    before = {name: os.environ[name] for name in names if name in os.environ}
+    try:
+        yield
+    finally:
+        for name in names:
+            os.environ.pop(name, None)
+        os.environ.update(before)
