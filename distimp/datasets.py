@@ -89,7 +89,7 @@ def make_redundant(n_rows: int = 4000, *, random_state: int = 0) -> pd.DataFrame
     """
     rng = np.random.default_rng(random_state)
     informative = rng.normal(size=(3, n_rows))
-    redundant = informative[[0, 0, 1]] + [[0.15], [0.25], [0.15]] * rng.normal(size=(3, n_rows))
+    redundant = informative[[0, 0, 1]] + rng.normal(0, [[0.15], [0.25], [0.15]], (3, n_rows))
     families = {"I": informative, "R": redundant, "N": rng.normal(size=(6, n_rows))}
     features = {
         f"{letter}_{number}": values

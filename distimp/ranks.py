@@ -60,7 +60,7 @@ def _pack(bits: np.ndarray) -> np.ndarray:
         for row in range(bits.shape[1]):
             size = np.int64(bits[line, row] & 0x7FFFFFFF)
             ordered = 0x80000000 - size if bits[line, row] >> 31 else 0x80000000 + size
-            ordered = _NAN_KEY if size > 0x7F800000 else ordered
+            ordered = np.int64(_NAN_KEY) if size > 0x7F800000 else ordered
             keys[line, row] = (np.uint64(ordered) << np.uint64(32)) | np.uint64(row)
     return keys
 

@@ -148,6 +148,7 @@ def _users_score(
     if weighted and "sample_weight" not in inspect.signature(function).parameters:
         raise InputError(f"The panel has weights, but scoring {name} takes no sample_weight.")
     by_date = EachDate(function, weighted)
+    y: np.ndarray
     if classes is None:
         y = np.linspace(0.1, 0.9, 50)
         guesses = np.stack([y, y[::-1]])[:, :, None]

@@ -96,7 +96,7 @@ def _shuffled(
     out = values.take(order, axis=1)
     if guides is None:
         return out
-    guided = np.flatnonzero(guides.coefficients.any(axis=1)[guides.unit])
+    guided = np.flatnonzero(np.count_nonzero(guides.coefficients, axis=1)[guides.unit])
     units, line = np.unique(guides.unit[guided], return_inverse=True)
     ranks = np.nan_to_num(centred_ranks(values, bounds), copy=False)
     for rng, (first, last) in runs:

@@ -34,6 +34,8 @@ class Inputs:
         if typed and not takes_categories(model, [features[number] for number in typed]):
             typed = {}
         is_tree = is_convertible(model)
+        if is_tree and library(model) == "sklearn":  # its trees remember the values, not the codes
+            typed = {n: pd.CategoricalDtype(range(len(t.categories))) for n, t in typed.items()}
         has_steps = any(hasattr(part, "steps") for part in parts(model))
         as_frame = bool(typed) or has_steps or _mentions(model.get_params(), set(features))
         columns = tuple(features)

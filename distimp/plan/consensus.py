@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -46,11 +47,11 @@ def find_consensus(
     """Join features that most folds put together, and name each group after its centre."""
     by_fold = np.array([fold.labels for fold in folds])
     by_half = np.array([half.labels for half in halves], int).reshape(-1, len(features))
-    correlation = sum(fold.correlation for fold in folds) / np.float32(len(folds))
+    correlation = reduce(np.add, (fold.correlation for fold in folds)) / len(folds)
     if isinstance(grouper, GivenGroups):
         labels = by_fold[0]
     else:
-        together = sum(labels[:, None] == labels for labels in by_fold) / len(folds)
+        together = reduce(np.add, (1 * (line[:, None] == line) for line in by_fold)) / len(folds)
         labels = CorrelationClusters(0.5).assign(together, np.zeros(len(features), bool))
     closeness = np.abs(correlation, dtype=float) * (labels[:, None] == labels)
     # Rounded, so that the two members of a pair tie and the first is chosen on any machine.

@@ -11,6 +11,7 @@ import numpy as np
 
 from distimp.errors import InputError, require_count
 from distimp.panel.panel import Panel
+from distimp.panel.positions import frame_positions
 
 MOST_FOLDS = 1_000
 
@@ -98,7 +99,8 @@ class Splitter(ABC):
                 f"Purging needs each row's date and label end: use {type(self).__name__}"
                 "(..., panel=panel), with a Panel made from the same rows."
             )
-        rows, date, end, n_given = panel.locate_rows()
+        found = frame_positions(panel)
+        rows, date, end, n_given = found.row, found.date, found.end, found.frame_length
         if X is not None and X is not panel and np.shape(X)[0] != n_given:
             raise InputError(
                 f"X has {np.shape(X)[0]:,} rows, but the panel was made from {n_given:,}. "

@@ -66,7 +66,7 @@ class Folder:
                 archive = next(path for path in archives if not path.exists())
                 storage.write_manifest(archive, earlier, earlier_names)
                 warnings.warn(
-                    f"{len(replaced)} saved windows in {self.path} no longer belong to this study: "
+                    f"{len(replaced)} saved windows in {self.path} are no longer this study's: "
                     "their data, the windows or a library's version has changed. They are kept, "
                     f"and the earlier result opens from {archive}.",
                     stacklevel=2,

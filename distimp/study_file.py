@@ -1,0 +1,53 @@
+"""`--config study.yaml`: the command line's options, by the same names."""
+
+import csv
+import io
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from distimp.errors import InputError
+
+
+def read_study_file(path: Path, takes_list: Mapping[str, bool]) -> dict[str, Any]:
+    """The file's options as the text that the command line would give."""
+    import yaml
+
+    try:
+        # Every value stays text, so that a column called `no` or `010` keeps its name.
+        content = yaml.load(path.read_bytes(), yaml.BaseLoader)
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"The study file {path} can't be read: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"The study file {path} must hold lines such as `target: ret_20d`.")
+    options = {}
+    for key, value in content.items():
+        name = key.replace("-", "_")
+        if name not in takes_list or name == "config":
+            close = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, takes_list, 1))
+            raise InputError(f"{path} has the unknown option {key!r}.{close}")
+        if not takes_list[name] and not isinstance(value, str):
+            raise InputError(f"In {path}, {key} takes a single value, not {value!r}.")
+        if value not in ("", "null", "~"):
+            options[name] = _items(value) if takes_list[name] else value
+    return options
+
+
+def split_names(text: str) -> list[str]:
+    """Comma-separated names; one that holds a comma is in double quotes."""
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), [])]
+
+
+def _items(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return [f"{key}={_joined(item)}" for key, item in value.items()]
+    return [value] if isinstance(value, str) else value
+
+
+def _joined(value: Any) -> str:
+    if not isinstance(value, list):
+        return str(value)
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(value)
+    return line.getvalue()

@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import rankdata
+from sklearn import metrics
+
+import distimp as di
+from distimp.measure.scores import SCORES
+from tests.makers import make_frame, means, run
+
+
+def correlation(x, y, w):
+    matrix = np.cov(x, y, aweights=w)
+    return matrix[0, 1] / np.sqrt(matrix[0, 0] * matrix[1, 1])
+
+
+def auc(y, p, w):
+    classes = range(p.shape[1]) if p.shape[1] > 2 else [1]
+    return np.mean([metrics.roc_auc_score(y == k, p[:, k], sample_weight=w) for k in classes])
+
+
+ORACLES = {
+    "rank_ic": lambda y, p, w: correlation(rankdata(p[:, 0]), rankdata(y), w),
+    "ic": lambda y, p, w: correlation(p[:, 0], y, w),
+    "mse": lambda y, p, w: metrics.mean_squared_error(y, p[:, 0], sample_weight=w),
+    "log_loss": lambda y, p, w: metrics.log_loss(y, p, sample_weight=w),
+    "accuracy": lambda y, p, w: metrics.accuracy_score(y, p.argmax(axis=1), sample_weight=w),
+    "auc": auc,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "n_outputs"),
+    [(name, k) for name in ORACLES for k in ([2, 3] if SCORES[name].needs_classes else [1])],
+)
+def test_scores_equal_the_libraries_with_ties_and_weights(name, n_outputs):
+    rng = np.random.default_rng(0)
+    bounds, weight = np.array([0, 40, 65, 120]), rng.uniform(0.2, 2, 120)
+    p = rng.integers(1, 9, (3, 120, n_outputs)).astype(float)
+    y = rng.normal(size=120).round(1) if n_outputs == 1 else rng.integers(0, n_outputs, 120)
+    p /= p.sum(axis=2, keepdims=True) if n_outputs > 1 else 8
+    dates = [slice(*pair) for pair in zip(bounds, bounds[1:], strict=False)]  # noqa: RUF007
+    expected = [[ORACLES[name](y[d], line[d], weight[d]) for d in dates] for line in p]
+    np.testing.assert_allclose(SCORES[name].by_date(p, y, weight, bounds), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["ic", "rank_ic"])
+def test_a_constant_prediction_has_an_ic_of_zero(name):
+    y = np.arange(7.0)
+    assert SCORES[name].by_date(np.full((1, 7, 1), 0.1), y, np.ones(7), np.array([0, 7])) == 0
+
+
+@pytest.mark.parametrize("series", [False, True])
+@pytest.mark.parametrize("name", list(SCORES))
+def test_positive_importance_means_that_a_factor_helps(name, series):
+    frame = make_frame(40, 40, strength=1).drop(columns="a2").rename(columns={"ret": "y"})
+    if series:
+        frame = frame.drop(columns="asset").assign(date=range(len(frame)))
+    if SCORES[name].needs_classes:
+        frame["y"] = frame["y"] > 0
+    result = di.importance(di.Panel(frame, "y", horizon=0), "linear", scoring=name)
+    found = means(result)
+    assert found["a"] > found["b"] > 5 * abs(found["z"])
+    assert result.skill["has_skill"].item() and result.skill["gain"].item() > 0
+
+
+def test_thin_and_flat_dates_are_unscored_and_counted():
+    frame = make_frame(30, 10).drop(index=range(6))
+    frame.loc[50:59, "ret"] = 0.01
+    result = run(frame)
+    assert result.skill[["n_dates", "unscored_dates"]].to_numpy().tolist() == [[28, 2]]
+    assert np.isfinite(means(result)).all()
+
+
+def test_a_panel_too_narrow_for_an_ic_is_scored_by_squared_error():
+    assert run(make_frame(40, 3)).skill["scoring"].item() == "mse"
+    with pytest.raises(di.InputError, match="needs 5 assets"):
+        run(make_frame(40, 3), scoring="ic")
+
+
+@pytest.mark.parametrize("flip", [1, -1])
+def test_a_users_score_counts_in_its_own_direction(flip):
+    frame = make_frame(20).assign(w=lambda f: 1 + f["z"] ** 2)
+
+    def error(y_true, y_pred, sample_weight):
+        return flip * np.average((y_true - y_pred) ** 2, weights=sample_weight)
+
+    own, built_in = (run(frame, scoring=s, panel={"weight": "w"}) for s in (error, "mse"))
+    pd.testing.assert_series_equal(means(own), means(built_in))
+
+
+@pytest.mark.parametrize(
+    ("scoring", "cause"),
+    [
+        ("sharpe", "Unknown scoring"),
+        ("auc", "needs a target with classes"),
+        (metrics.get_scorer("r2"), r"function of \(y_true, y_pred\)"),
+    ],
+)
+def test_bad_scores_are_refused(scoring, cause):
+    with pytest.raises(di.InputError, match=cause):
+        run(make_frame(), scoring=scoring)
