@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from distimp.panel.cells import holds_numbers, plain_name
+from distimp.panel.cells import as_text, holds_numbers, is_numeric, plain_name
 from distimp.panel.names import UNNAMED, USUAL_NAMES
 
 _BY_NAME = {
@@ -37,10 +37,18 @@ def why_no_factor(name: str, sample: pd.Series, date: np.ndarray, asset: np.ndar
         return "a date"
     if not holds_numbers(sample):
         return "text"
+    if not is_numeric(sample) and _is_zero_padded(sample):
+        return "an identifier"
     whole = pd.to_numeric(sample, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     if _DATE_NAME.fullmatch(name) and (whole > 1800_01_01).any():
         return "a date"
     return _counts_what(whole, date, asset) if (whole % 1 == 0).all() else None
+
+
+def _is_zero_padded(sample: pd.Series) -> bool:
+    cells = as_text(sample).drop_null().unique().to_pylist()
+    same_length = len(set(map(len, cells))) == 1 and all(map(str.isdecimal, cells))
+    return same_length and any(len(cell) > 1 and cell[0] == "0" for cell in cells)
 
 
 def _counts_what(values: np.ndarray, date: np.ndarray, asset: np.ndarray) -> str | None:

@@ -1,7 +1,9 @@
 """Turn a column's cells, as people write them, into numbers, text or stock codes."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,8 @@ MISSING = (
     *("NaN", "nan", "NAN", "NaT", "NA", "N/A", "n/a", "N.A.", "<NA>", "NULL", "null", "None"),
     *("#N/A", "#N/A N/A", "#NA", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!"),
 )
+# A class or a category may well be called "-" or "None".
+MISSING_WORD = tuple(set(MISSING) - {"-", ".", "?", "None"})
 _UNITS = {"": 1, "%": 1e-2, "‰": 1e-3, "万": 1e4, "亿": 1e8, "万亿": 1e12}
 _REWRITES = (
     (r"(?i)^true$", "1"),
@@ -36,18 +40,18 @@ def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf"
 
 
-def as_text(column: pd.Series | pd.Index) -> pa.Array:
+def as_text(column: pd.Series | pd.Index, missing: Collection[str] = MISSING) -> pa.Array:
     """The cells as trimmed text, with null for every spelling of a missing value."""
     if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all():
         column = column.astype("Int64")  # one gap makes pandas hold whole numbers as floats
     text = pa.array(column.astype("string[pyarrow]"), pa.large_string())
-    return tidy_text(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
+    return tidy_text(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text, missing)
 
 
-def tidy_text(text: pa.Array) -> pa.Array:
+def tidy_text(text: pa.Array, missing: Collection[str] = MISSING) -> pa.Array:
     """Trim Arrow text, and make every spelling of a missing value null."""
     text = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.is_in(text, pa.array(MISSING, text.type)), None, text)
+    return pc.if_else(pc.is_in(text, pa.array(missing, text.type)), None, text)
 
 
 def parse_numbers(text: pa.Array, decimal: str = ".") -> pa.Array:
@@ -103,7 +107,8 @@ def asset_codes(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     spreadsheet has dropped is still the same stock.
     """
     codes, distinct = pd.factorize(column)
-    text = as_text(distinct)
+    text = as_text(distinct, ("", "--", "NaN", "nan", "#N/A"))  # NA and NAN are tickers
+    text = pc.replace_substring_regex(text, r"""^(?:'|=")?(\d+)(?:\.0|")?$""", r"\1")
     short = pc.match_substring_regex(text, r"^(0|[1-9]\d{0,4})$")
     text = pc.if_else(short, pc.utf8_lpad(text, 6, "0"), text)
     names = text.drop_null().unique().sort()
@@ -111,6 +116,7 @@ def asset_codes(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.append(places, np.int32(-1))[codes], names.to_numpy(zero_copy_only=False)
 
 
+@lru_cache(maxsize=1 << 16)
 def plain_name(name: str) -> str:
     """A column's name without case, spaces or punctuation, to compare with usual names."""
     return re.sub(r"[\W_]+", "", name).casefold()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from fsspec.core import url_to_fs
 
 from distimp.errors import InputError, listing
-from distimp.panel.names import UNNAMED, usual_keys
+from distimp.panel.names import usual_keys
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 Item = TypeVar("Item")
@@ -39,6 +39,7 @@ class File:
 
     url: str = field(repr=False)
     name: str
+    title: str  # the part of the path that tells it from the other files
     stamp: str
     storage_options: dict[str, Any] = field(repr=False, hash=False)
     keys: tuple[tuple[str, str | None], ...] = ()  # columns that only its path holds
@@ -54,6 +55,20 @@ class File:
     @property
     def compression(self) -> str | None:
         return _split(self.name)[2]
+
+    @property
+    def date_in_name(self) -> str | None:
+        """A date or an integer period."""
+        if match := _DATE_IN_NAME.search(self.title):
+            return f"{match[1]}-{match[2] or match[4]}-{match[3] or match[5] or 1}"
+        return self.title if self.title.isdecimal() else None
+
+    @property
+    def asset_in_name(self) -> str:
+        return match[0] if (match := _CODE_IN_NAME.search(self.title)) else self.title
+
+    def note(self, key: str, value: str) -> str:
+        return f"The {key} was taken from each file's name, such as {value} from {self.name}."
 
     def __str__(self) -> str:
         return shown(self.url)
@@ -78,13 +93,18 @@ class File:
 
 def shown(url: str) -> str:
     """A path or URL without the user, password and query, where credentials travel."""
-    return re.sub(r"(?<=://)[^/]*@|\?[^/]*=.*", "", url) if "://" in url else url
+    return re.sub(r"(?<=://)/?[^/]*@|\?[^/]*=.*", "", url) if "://" in url else url
+
+
+def is_table(data: object) -> bool:
+    """Whether this is data in memory, as against paths."""
+    return hasattr(data, "columns") or hasattr(data, "__arrow_c_stream__")
 
 
 def path_list(paths: Paths) -> list[str]:
     """One path or several, as text."""
     listed = paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
-    if hasattr(paths, "columns") or not isinstance(paths, str | os.PathLike | Iterable):
+    if is_table(paths) or not isinstance(paths, str | os.PathLike | Iterable):
         raise InputError(f"Expected paths, not a {type(paths).__name__}. For a table, use Panel.")
     if not (texts := [os.fspath(path) for path in listed]):
         raise InputError("No path was given. Name a file, a folder, a glob or a URL.")
@@ -102,28 +122,11 @@ def find_files(paths: Paths, storage_options: dict[str, Any] | None = None) -> l
             "Convert them in parts with `distimp convert`."
         )
     files = list(found.values())
+    if len({file.title for file in files}) == 1 < len(files):
+        files = [replace(file, title=f"/{file}".split("/")[-2]) for file in files]
     shared = set.intersection(*(set(file.keys) for file in files))
     shared -= {key for key in shared if usual_keys("date", key[:1]) + usual_keys("asset", key[:1])}
     return [replace(file, keys=tuple(k for k in file.keys if k not in shared)) for file in files]
-
-
-def key_by_name(
-    files: list[File], names: Collection[str], date: str | None, asset: str | None
-) -> tuple[list[File], list[str]]:
-    """Take the date or the asset from the files' names if no column has it, and say so."""
-    names = [*names, *dict(files[0].keys)]
-    has_date = date in names or usual_keys("date", names)
-    has_asset = asset in names or usual_keys("asset", names)
-    same_stem = len({file.stem for file in files}) == 1 < len(files)
-    stems = [shown(file.url).split("/")[-2] if same_stem else file.stem for file in files]
-    indexed = any(map(UNNAMED.fullmatch, names))
-    dates = [_date_in(stem) if has_asset or indexed else None for stem in stems]
-    if not has_date and date in (None, "date") and all(dates):
-        return _keyed(files, "date", dates)
-    if not has_asset and asset in (None, "asset") and len(files) > 1:
-        codes = [match[0] if (match := _CODE_IN_NAME.search(stem)) else stem for stem in stems]
-        return _keyed(files, "asset", codes)
-    return files, []
 
 
 def in_threads(function: Callable[[Item], Done], items: Sequence[Item]) -> Iterator[Done]:
@@ -151,11 +154,8 @@ def _find(path: str, storage_options: dict[str, Any]) -> list[File]:
     try:
         system, root = url_to_fs(path, **storage_options)
         named = system.isfile(root)
-        if named:
-            infos = {root: system.info(root)}
-        else:
-            matches = {root: {"type": "directory"}} if system.isdir(root) else {}
-            infos = _walk(system, matches or system.glob(root, detail=True))
+        # Listings describe a file differently from `info`, which `open` compares with.
+        infos = {name: system.info(name) for name in ([root] if named else _walk(system, root))}
     except (OSError, ImportError, ValueError) as error:
         cause = str(error).replace(path, shown(path))
         raise InputError(f"Can't reach {shown(path)}: {cause}") from None
@@ -166,16 +166,13 @@ def _find(path: str, storage_options: dict[str, Any]) -> list[File]:
     return _data_files(files, shown(path), named)
 
 
-def _walk(system: Any, matches: dict[str, Any]) -> dict[str, Any]:
-    """The matched files and those in the matched folders, but no hidden or lock files."""
-    infos = {}
-    for match, info in matches.items():
-        inside = system.find(match, detail=True) if info["type"] == "directory" else {match: info}
-        for name, each in inside.items():
+def _walk(system: Any, root: str) -> Iterator[str]:
+    """The files in a folder or behind a glob, but no hidden, temporary or lock files."""
+    for match in [root] if system.isdir(root) else system.glob(root):
+        for name in system.find(match) if system.isdir(match) else [match]:
             below = name[len(match) :] or "/" + name.rsplit("/", 1)[-1]
             if not re.search(r"/(\.|~\$|_[^/=]*/)", below):
-                infos[name] = system.info(name) if each.get("islink") else each
-    return infos
+                yield name
 
 
 def _url(path: str, root: str, name: str, system: Any) -> str:
@@ -191,7 +188,7 @@ def _file(url: str, path: str, info: dict[str, Any], storage_options: dict[str, 
     *folders, name = shown(path).split("/")
     parts = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
     keys = tuple((key, None if "HIVE_DEFAULT" in value else value) for key, value in parts)
-    return File(url, name, _stamp(info), storage_options, keys)
+    return File(url, name, _split(name)[0], _stamp(info), storage_options, keys)
 
 
 def _data_files(files: list[File], path: str, named: bool) -> list[File]:
@@ -208,16 +205,3 @@ def _data_files(files: list[File], path: str, named: bool) -> list[File]:
         + ("Pickles are never read, since they can run code. " if pickled else "")
         + "Save the data in one of those formats."
     )
-
-
-def _date_in(stem: str) -> str | None:
-    if match := _DATE_IN_NAME.search(stem):
-        year, month, day = match[1], match[2] or match[4], match[3] or match[5]
-        return f"{year}-{month}-{day or 1}"
-    return stem if stem.isdecimal() else None
-
-
-def _keyed(files: list[File], key: str, values: list[Any]) -> tuple[list[File], list[str]]:
-    note = f"The {key} was taken from each file's name, such as {values[0]} from {files[0].name}."
-    pairs = zip(files, values, strict=True)
-    return [replace(file, keys=(*file.keys, (key, value))) for file, value in pairs], [note]

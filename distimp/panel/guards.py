@@ -72,7 +72,7 @@ def judge(panel: Panel, evidences: Iterable[Evidence]) -> tuple[str, ...]:
     if stops := {name: why for name, why in leaks.items() if name not in panel.allowed}:
         raise InputError(
             f"These columns seem to come from the future, like the label {panel.target!r}: "
-            f"{_some(stops)}. Exclude them; or, if one is known on its row's date, list it in allow."
+            f"{_some(stops)}. Exclude them, or list in allow any that is known on its row's date."
         )
     alerts = []
     if leaks:
@@ -102,7 +102,7 @@ def _sample(bounds: np.ndarray, first_date: int) -> np.ndarray:
 
 @kernel
 def _rank_sums(codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Centred sums of each line with the last one, within dates, over the rows where it is present."""
+    """Sums for each line's correlation with the last one, centred within dates."""
     sums = np.zeros((4, len(codes) - 1))
     for line in range(len(codes) - 1):
         for date in range(len(bounds) - 1):

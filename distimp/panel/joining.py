@@ -87,10 +87,11 @@ class Labels:
             places = np.append(self.assets.get_indexer(pd.Index(names, dtype=object)), -1)[codes]
             key = np.where((key < 0) | (places < 0), -1, key * len(self.assets) + places)
         rows = _find(self.key, key)
-        taken = {
-            name: each.array.take(rows, allow_fill=True) for name, each in self.columns.items()
+        return dict(columns) | {
+            name: pd.Series(each.array.take(rows, allow_fill=True))
+            for name, each in self.columns.items()
+            if name not in columns
         }
-        return {**columns, **{name: pd.Series(cells) for name, cells in taken.items()}}
 
 
 def _find(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -26,6 +26,7 @@ USUAL_NAMES = {
         "security sid id gvkey cusip isin sedol ric figi investmentid 股票 证券",
     ),
 }
+ANOTHER_LABEL = "another label"
 UNNAMED = re.compile(r"Unnamed: \d+.*|__index_level_\d+__|level_\d+|index")
 _QLIB = re.compile(r"""\('(feature|label)', (['"])(.*)\2\)""")
 
@@ -39,9 +40,9 @@ def flat_name(name: object) -> str:
     return str(name)
 
 
-def label_group(names: Iterable[object]) -> frozenset[str]:
-    """The columns that qlib files under "label"."""
-    return frozenset(flat_name(name) for name in names if str(name).startswith("('label', "))
+def label_group(names: Iterable[object]) -> dict[str, str]:
+    """The columns that qlib files under "label", as columns to leave out."""
+    return {flat_name(name): ANOTHER_LABEL for name in names if str(name).startswith("('label', ")}
 
 
 def require_distinct(names: list[str], where: str) -> None:
@@ -91,8 +92,13 @@ def require_date(given: str | None, sample: Columns) -> str:
     """The date column; the order of the rows never stands in for it."""
     if date := find_key("date", given, sample):
         return date
-    raise InputError(
-        f"No date was found among the columns {listing(sample)}. Name the date column with "
+    raise no_date("The data", sample)
+
+
+def no_date(where: str, names: Iterable[str]) -> InputError:
+    """The refusal of a table that has no date."""
+    return InputError(
+        f"{where} has no date among the columns {listing(names)}. Name the date column with "
         "date=, or keep one file for each date, with the date in its name."
     )
 

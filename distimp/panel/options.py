@@ -45,6 +45,11 @@ class Options:
             given["horizon"] = int(given["horizon"])
         return cls(**given | {"transform": Preparation.named(given["transform"])})
 
+    @property
+    def not_keys(self) -> set[str | None]:
+        """Columns that have another use, however much their names sound like a key's."""
+        return {self.target, self.label_end, self.weight, *self.exclude, *(self.features or ())}
+
     def as_json(self) -> dict[str, Any]:
         return asdict(self, dict_factory=_with_lists)
 

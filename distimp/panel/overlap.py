@@ -18,7 +18,7 @@ def overlap_shown(labels: np.ndarray, horizon: int, has_classes: bool) -> int | 
     if reach <= lag + 1 or np.isnan(labels[:, lag:] + labels[:, :-lag]).all():
         return None
     levels = _centred(labels)
-    if np.vdot(levels[:, lag:], levels[:, :-lag]) <= _LEAST_CORRELATION * np.vdot(levels, levels):
+    if (levels[:, lag:] * levels[:, :-lag]).sum() <= _LEAST_CORRELATION * (levels**2).sum():
         return None
     noise = 1 / np.sqrt(np.count_nonzero(levels))
     if has_classes:
@@ -31,8 +31,9 @@ def overlap_shown(labels: np.ndarray, horizon: int, has_classes: bool) -> int | 
 
 def _fades_at(correlation: np.ndarray, least: float) -> int:
     """Classes blur the spike; but overlap fades in a line, where persistence has a long tail."""
-    gone = int(np.argmax(correlation < 0.03))
-    return gone if correlation[gone // 2] > max(0.28, least) else 0
+    faint = int(np.argmax(correlation < 0.1))
+    # The classes of a sum of H steps correlate by (2 / pi) arcsin(1 - lag / H).
+    return round(faint / 0.87) if correlation[faint // 2] > max(0.33, least) else 0
 
 
 def _centred(lines: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The validated panel that every study starts from."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
@@ -115,7 +115,8 @@ class Panel:
         date_format: str | None = None,
     ) -> None:
         options = Options.checked(locals())
-        self._adopt(scan_table(as_frame(frame), options), options)
+        frame = as_frame(frame)
+        self._adopt(scan_columns(frame_columns(frame), options, label_group(frame)), options)
 
     @classmethod
     def from_scan(
@@ -182,13 +183,12 @@ class Panel:
         return f"<table><caption>Panel</caption>{lines}</table>{left_out}"
 
 
-def scan_table(frame: pd.DataFrame, options: Options, labels: Collection[str] = ()) -> Scan:
-    """Validate a frame; `labels` are columns known to be labels."""
-    if not len(frame):
+def scan_columns(columns: Columns, options: Options, known: Mapping[str, str]) -> Scan:
+    """Validate columns in memory; `known` gives reasons to leave some out."""
+    if not (n_rows := max(map(len, columns.values()), default=0)):
         raise InputError("The data has no rows.")
-    columns = frame_columns(frame)
-    sample = sample_rows(columns, len(frame), floats_to_sample(columns, options))
-    roles, unused = assign_roles(sample, options, {*labels, *label_group(frame.columns)})
+    sample = sample_rows(columns, n_rows, floats_to_sample(columns, options))
+    roles, unused = assign_roles(sample, options, known)
     return Scan(sample, roles, unused, *scan_frame(columns, roles), in_memory=True)
 
 

@@ -22,6 +22,7 @@ from distimp.panel.slab import Slab
 from distimp.panel.tally import Census, Coding, Tally
 
 SLAB_CELLS = 64_000_000
+_KEY_CELLS = 24  # what a row's keys weigh while it is read, in float32 values
 _FEW_DECODINGS, _MOST_DECODINGS = 2, 24
 
 
@@ -56,7 +57,7 @@ class ParquetReader:
     def _keys(self, piece: Piece) -> tuple[np.ndarray | slice, Columns]:
         """Which of a piece's rows fall on our dates, and their key columns."""
         with piece.open() as opened:
-            columns = opened.columns(_stored_keys(self.roles, self.labels))
+            columns = _stored_keys(opened, self.roles, self.labels)
         date = as_dates(columns[self.roles.date], self.roles.date, self.roles.date_format)
         first, last = self.coding.dates[[0, self.stop - self.start - 1]]
         rows = np.flatnonzero((date >= first) & (date <= last))
@@ -107,21 +108,20 @@ def scan_pieces(
     return census, tuple(_readers(census, dated, roles, labels))
 
 
-def _stored_keys(roles: Roles, labels: LabelSource | None) -> list[str]:
-    return [name for name in roles.keys if labels is None or name not in labels.names]
+def _stored_keys(opened: OpenPiece, roles: Roles, labels: LabelSource | None) -> Columns:
+    apart = labels.names if labels else ()
+    return opened.columns(name for name in roles.keys if name not in apart or opened.has(name))
 
 
 def _labelled(columns: Columns, roles: Roles, labels: LabelSource | None) -> Columns:
-    return (
-        labels.load().join(columns, roles.date, roles.asset, roles.date_format)
-        if labels
-        else columns
-    )
+    if labels is None:
+        return columns
+    return labels.load().join(columns, roles.date, roles.asset, roles.date_format)
 
 
 def _scan(roles: Roles, labels: LabelSource | None, piece: Piece) -> Rows:
     with piece.open() as opened:
-        columns = opened.columns(_stored_keys(roles, labels))
+        columns = _stored_keys(opened, roles, labels)
         padding = padding_rows(_feature_columns(opened, columns, roles), piece.n_rows)
     return sort_rows(_labelled(columns, roles, labels), roles, padding)
 
@@ -154,7 +154,7 @@ def _dates_per_reader(
 ) -> int:
     """The fewest dates for which a row group is decoded only a few times, memory allowing."""
     least = dates_per_slab(census.coding.is_series)
-    most = max(least, SLAB_CELLS // (n_features * int(census.rows_per_date.max())))
+    most = max(least, SLAB_CELLS // ((n_features + _KEY_CELLS) * int(census.rows_per_date.max())))
     for step in range(least, most + 1, least):
         decodings = np.average(last // step - first // step + 1, weights=sizes)
         if decodings <= _FEW_DECODINGS:

@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 from distimp.errors import InputError
 from distimp.panel.cells import as_numbers
 from distimp.panel.files import File
-from distimp.panel.names import flat_name, require_distinct
+from distimp.panel.names import UNNAMED, flat_name, require_distinct
+from distimp.panel.stacking import stack
 
 _LEAST_ROWS = 4096
 _CELLS_AT_ONCE = 1 << 21
@@ -36,6 +37,15 @@ class Piece:
         with _parquet(self.file) as parquet:
             yield OpenPiece(self, parquet)
 
+    def head(self) -> pa.Table:
+        """A table with the file's columns: empty, unless one has only its cells to go by."""
+        with _parquet(self.file) as parquet:
+            schema = parquet.schema_arrow
+            if not (unnamed := list(filter(UNNAMED.fullmatch, schema.names))):
+                return schema.empty_table()
+            first = next(parquet.iter_batches(64, self.groups, unnamed))
+            return stack([pa.table(first)], schema.remove_metadata())
+
 
 class OpenPiece:
     """Reads on one thread; a column that the file lacks is missing throughout."""
@@ -43,6 +53,9 @@ class OpenPiece:
     def __init__(self, piece: Piece, parquet: pq.ParquetFile) -> None:
         self._piece, self._parquet = piece, parquet
         self._stored, self._categories = _names(piece.file)
+
+    def has(self, name: str) -> bool:
+        return name in self._stored
 
     def columns(self, names: Iterable[str]) -> dict[str, pd.Series]:
         """Some columns, with the types that pandas would give them."""
@@ -70,8 +83,9 @@ class OpenPiece:
             return pd.Series(np.full(n_rows, np.nan) if value is None else [value] * n_rows)
         if pa.types.is_decimal(array.type):
             array = array.cast(pa.float64())
-        column = array.to_pandas(date_as_object=False, use_threads=False)
-        return column.astype("category") if name in self._categories else column
+        if name in self._categories:
+            array = array.dictionary_encode()
+        return array.to_pandas(date_as_object=False, use_threads=False)
 
 
 def list_pieces(file: File) -> tuple[pa.Schema, list[Piece]]:

@@ -1,7 +1,7 @@
 """Give each column its role, from the options and a sample of the rows."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,14 @@ from distimp.errors import InputError, listing
 from distimp.panel.bookkeeping import why_no_factor
 from distimp.panel.cells import asset_codes, holds_numbers
 from distimp.panel.dates import as_dates, settle_format
-from distimp.panel.names import Columns, find_key, require_column, require_date, usual_keys
+from distimp.panel.names import (
+    ANOTHER_LABEL,
+    Columns,
+    find_key,
+    require_column,
+    require_date,
+    usual_keys,
+)
 from distimp.panel.options import Options
 from distimp.panel.universe import Condition, parse_universe
 
@@ -51,11 +58,11 @@ class Roles:
 
 
 def assign_roles(
-    sample: Columns, options: Options, labels: Collection[str] = ()
+    sample: Columns, options: Options, known: Mapping[str, str]
 ) -> tuple[Roles, dict[str, str]]:
-    """The roles, and why each unused column is left out; `labels` are known to be labels."""
-    roles = _key_roles(sample, options, labels)
-    reasons = _left_out(sample, roles, options, labels)
+    """The roles, and why each unused column is left out; `known` has reasons known already."""
+    roles = _key_roles(sample, options, known)
+    reasons = _left_out(sample, roles, options, known)
     used = {roles.date, roles.asset, roles.target, roles.label_end, roles.weight}
     if options.features is None:
         features = [name for name in sample if name not in reasons and name not in used]
@@ -68,6 +75,14 @@ def assign_roles(
     return replace(roles, features=tuple(features), coded=frozenset(coded)), reasons
 
 
+def find_keys(sample: Columns, options: Options) -> tuple[str, str | None]:
+    """The date's column and the asset's, if there is one."""
+    taken = {*options.not_keys, options.date, options.asset}
+    free = {name: cells for name, cells in sample.items() if name not in taken}
+    date = require_date(options.date, sample if options.date else free)
+    return date, find_key("asset", options.asset, sample if options.asset else free)
+
+
 def floats_to_sample(names: Collection[str], options: Options) -> set[str]:
     """The columns whose values `assign_roles` looks at even if they are floats."""
     given = (options.date, options.asset, options.label_end, *options.transform.neutralise)
@@ -76,19 +91,17 @@ def floats_to_sample(names: Collection[str], options: Options) -> set[str]:
     return keys | {name for name in names if name.strip().casefold() in named}
 
 
-def _key_roles(sample: Columns, options: Options, labels: Collection[str]) -> Roles:
+def _key_roles(sample: Columns, options: Options, known: Mapping[str, str]) -> Roles:
     def column(option: str, name: str | None) -> str | None:
         return None if name is None else require_column(name, option, sample)
 
+    labels = [name for name, reason in known.items() if reason == ANOTHER_LABEL]
     only_label = options.target == "label" and len(labels) == 1 and "label" not in sample
-    named = {options.target, options.label_end, options.weight, *options.exclude}
-    named |= {options.date, options.asset, *(options.features or ())}
-    free = {name: cells for name, cells in sample.items() if name not in named}
-    date = require_date(options.date, sample if options.date else free)
+    date, asset = find_keys(sample, options)
     label_end = column("label_end", options.label_end)
     return Roles(
         date=date,
-        asset=find_key("asset", options.asset, sample if options.asset else free),
+        asset=asset,
         target=require_column(min(labels) if only_label else options.target, "target", sample),
         label_end=label_end,
         weight=column("weight", options.weight),
@@ -103,7 +116,7 @@ def _key_roles(sample: Columns, options: Options, labels: Collection[str]) -> Ro
 
 
 def _left_out(
-    sample: Columns, roles: Roles, options: Options, labels: Collection[str]
+    sample: Columns, roles: Roles, options: Options, known: Mapping[str, str]
 ) -> dict[str, str]:
     excluded = {require_column(name, "exclude", sample) for name in options.exclude}
     wanted = {require_column(name, "allow", sample) for name in options.allow}
@@ -113,7 +126,7 @@ def _left_out(
     if options.features is not None:
         reasons = {name: "not listed in features" for name in others if name not in listed}
     else:
-        known = _other_uses(sample, roles, labels)
+        known = {**known, **_other_uses(sample, roles)}
         keys = _sample_keys(sample, roles, others)
         reasons = {
             name: reason
@@ -134,10 +147,10 @@ def _sample_keys(sample: Columns, roles: Roles, others: list[str]) -> tuple[np.n
     return date, asset_codes(sample[roles.asset])[0] if roles.asset else np.zeros(len(date))
 
 
-def _other_uses(names: Collection[str], roles: Roles, labels: Collection[str]) -> dict[str, str]:
-    uses = dict.fromkeys(labels, "another label")
+def _other_uses(names: Collection[str], roles: Roles) -> dict[str, str]:
+    uses = {}
     if _ALPHALENS_RETURN.fullmatch(roles.target):
-        uses |= dict.fromkeys(filter(_ALPHALENS_RETURN.fullmatch, names), "another label")
+        uses |= dict.fromkeys(filter(_ALPHALENS_RETURN.fullmatch, names), ANOTHER_LABEL)
         uses["factor_quantile"] = "alphalens' own binning of the factor"
     uses |= dict.fromkeys(roles.exposures, "neutralised against")
     flags = (each.column for each in roles.universe if each.is_flag or each.sign in {"=", "=="})

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError
-from distimp.panel.cells import as_numbers, as_text, asset_codes
+from distimp.panel.cells import MISSING_WORD, as_numbers, as_text, asset_codes
 from distimp.panel.dates import NO_DATE, PERIODS, as_dates, show_date
 from distimp.panel.names import Columns
 from distimp.panel.roles import Roles
@@ -111,7 +111,7 @@ def _categorical(column: pd.Series) -> pd.Categorical:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array
     codes, distinct = pd.factorize(column)
-    return pd.Categorical(as_text(distinct).to_pylist()).take(codes, allow_fill=True)
+    return pd.Categorical(as_text(distinct, MISSING_WORD).to_pylist()).take(codes, allow_fill=True)
 
 
 def _group_codes(groups: pd.Categorical) -> np.ndarray:

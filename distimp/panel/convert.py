@@ -1,0 +1,169 @@
+"""Rewrite any readable files as date-ordered Parquet, by sorting on disk."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from distimp.errors import InputError, listing
+from distimp.panel.apart import index_labels
+from distimp.panel.cells import as_text, asset_codes
+from distimp.panel.dates import as_dates, show_date
+from distimp.panel.files import Paths, find_files
+from distimp.panel.joining import Labels
+from distimp.panel.labels import LABEL_END, Recipe
+from distimp.panel.layouts import Layout
+from distimp.panel.names import Columns, require_column
+from distimp.panel.rows import padding_rows
+from distimp.panel.spills import Spiller
+from distimp.panel.text import Spelling
+
+
+def convert(
+    paths: Paths,
+    out: str | os.PathLike[str],
+    *,
+    date: str | None = None,
+    asset: str | None = None,
+    price: str | None = None,
+    horizon: int | None = None,
+    lag: int = 1,
+    kind: str = "return",
+    quantile: float = 0.3,
+    name: str = "label",
+    date_format: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    storage_options: dict[str, Any] | None = None,
+) -> Path:
+    """Write anything that `read_panel` reads as one long Parquet table in date order.
+
+    Every column is kept. Memory is bounded; a sorted copy goes to disk beside `out` meanwhile.
+
+    Parameters
+    ----------
+    paths : path or sequence of paths
+        Files, folders, globs or fsspec URLs. Files with other columns, such as labels, are joined.
+    out : path
+        A new `.parquet` file, or a new or empty folder. Nothing is ever overwritten.
+    price : str, optional
+        Add a label and `label_end`, made from this column, which is held in memory with its keys.
+    horizon, lag, kind, quantile, name
+        As in `forward_labels`.
+    date, asset, date_format, encoding, decimal, sheet, storage_options
+        As in `read_panel`.
+
+    Returns
+    -------
+    pathlib.Path
+        `out`, which appears only once it is complete.
+
+    Examples
+    --------
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "ep.csv").write_text("date,000001,000002\\n20230317,0.1,0.2")
+    ...     pd.read_parquet(convert(folder, Path(folder, "long"))).columns.tolist()
+    ['date', 'asset', 'ep']
+    """
+    if price is None and horizon is not None:
+        raise InputError("horizon is for labels from prices. Set price too, or leave horizon out.")
+    recipe = None if price is None else Recipe(price, horizon or 0, lag, kind, quantile, name)
+    spelling = Spelling(date, asset, date_format, encoding, decimal, sheet)
+    out, files = _new_path(out), find_files(paths, storage_options)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
+        spiller = Spiller(Path(scratch), Layout(spelling, [price] if price else []))
+        spiller.absorb(files)
+        written = Path(scratch, "written")
+        _write(_tables(spiller, recipe), written, as_one=out.suffix == ".parquet")
+        if _new_path(out).is_dir():
+            out.rmdir()
+        written.rename(out)
+    return out
+
+
+def _new_path(out: str | os.PathLike[str]) -> Path:
+    if "://" in os.fspath(out):
+        raise InputError("out must be a local or mounted path. Upload the result afterwards.")
+    path = Path(out).expanduser().absolute()
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{out} already exists, and is never overwritten. Choose a new path.")
+    return path
+
+
+def _tables(spiller: Spiller, recipe: Recipe | None) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    """The long table in parts of one schema, each with the bounds of its row groups."""
+    date, asset = (spiller.layout.keys.get(key, key) for key in ("date", "asset"))
+    labels, types = None, spiller.types()
+    if recipe:
+        labels = _labels(spiller, recipe)
+        types |= {recipe.name: pa.float64(), LABEL_END: types[date]}
+    for frame in spiller.frames():
+        columns: Columns = dict(frame.items())
+        stamps = as_dates(columns[date], date, spiller.date_format)
+        order = _key_order(stamps, columns.get(asset), spiller.date_format)
+        # A matrix has a cell for every stock on every date, listed or not.
+        cells = (column.array for name, column in columns.items() if name not in (date, asset))
+        order = order[~np.isin(order, padding_rows(cells, len(frame)))]
+        if labels:
+            columns = labels.join(
+                columns, date, asset if asset in frame else None, spiller.date_format
+            )
+        table = pa.table({name: _array(column, types[name]) for name, column in columns.items()})
+        yield table.take(order), spiller.group_bounds(stamps[order])
+
+
+def _array(column: pd.Series, kind: pa.DataType) -> pa.Array:
+    mixed = kind == pa.string() and column.dtype == object
+    return (as_text(column, ()) if mixed else pa.array(column)).cast(kind)
+
+
+def _labels(spiller: Spiller, recipe: Recipe) -> Labels:
+    layout, parts = spiller.layout, []
+    for frame in spiller.frames():
+        if clash := {recipe.name, LABEL_END} & set(frame):
+            raise InputError(f"The data already has {listing(clash)}. Rename it, or set name.")
+        price = require_column(recipe.price, "price", list(frame))
+        parts.append(frame[[*frame.columns.intersection(layout.keys.values()), price]].copy())
+    spelling = Spelling(layout.keys["date"], layout.keys.get("asset"), spiller.date_format)
+    return index_labels(pd.concat(parts, ignore_index=True), spelling, recipe)
+
+
+def _key_order(stamps: np.ndarray, assets: pd.Series | None, date_format: str | None) -> np.ndarray:
+    codes, names = (0 * stamps, ["no asset column"]) if assets is None else asset_codes(assets)
+    if (codes < 0).any():
+        raise InputError("A row has no asset. Fill it in, or delete the row.")
+    order = np.lexsort((codes, stamps))
+    if len(twice := order[1:][(np.diff(stamps[order]) == 0) & (np.diff(codes[order]) == 0)]):
+        raise InputError(
+            f"The key ({show_date(stamps[twice[0]], date_format)}, {names[codes[twice[0]]]!r}) is "
+            "repeated. Keep one row for each date and asset, or name the asset's column."
+        )
+    return order
+
+
+def _write(tables: Iterator[tuple[pa.Table, np.ndarray]], path: Path, as_one: bool) -> None:
+    with ExitStack() as closing:
+        for number, (table, bounds) in enumerate(tables):
+            if not (as_one and number):
+                closing.close()
+                file = path if as_one else path / f"part-{number:05}.parquet"
+                writer = closing.enter_context(_writer(file, table.schema))
+            for start, stop in pairwise(bounds):
+                writer.write_table(table[start:stop], stop - start)
+
+
+def _writer(file: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    file.parent.mkdir(exist_ok=True)
+    # Dictionaries of floats only slow both the writing and the reading.
+    coded = [each.name for each in schema if not pa.types.is_floating(each.type)]
+    return pq.ParquetWriter(file, schema, use_dictionary=coded)

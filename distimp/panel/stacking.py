@@ -1,0 +1,57 @@
+"""Stack Arrow tables whose columns and types differ from file to file."""
+
+from collections.abc import Collection, Iterable
+from itertools import groupby
+
+import pyarrow as pa
+
+
+def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
+    """Every column, in a type that holds all its cells: text, if nothing else does."""
+    seen: dict[str, dict[pa.DataType, None]] = {}
+    for schema, _ in groupby(schemas):
+        for name, kind in zip(schema.names, schema.types, strict=True):
+            seen.setdefault(name, {})[kind] = None
+    return pa.schema({name: common_type(kinds) for name, kinds in seen.items()})
+
+
+def stack(tables: list[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
+    """Tables one below the other; a column that one lacks is missing there."""
+    schema = schema or common_schema(table.schema for table in tables)
+    return pa.concat_tables([_conform(table, schema) for table in tables] or [schema.empty_table()])
+
+
+def common_type(kinds: Collection[pa.DataType]) -> pa.DataType:
+    """A type that holds the cells of all these."""
+    try:
+        schemas = [pa.schema({"": kind}) for kind in kinds]
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        real = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_null)
+        numeric = all(any(test(kind) for test in real) for kind in kinds)
+        return pa.float64() if numeric else pa.string()
+
+
+def _conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    if table.schema == schema:
+        return table
+    own = dict(zip(table.column_names, table.columns, strict=True))
+    columns = [
+        own[name].cast(kind, safe=False) if name in own else pa.nulls(len(table), kind)
+        for name, kind in zip(schema.names, schema.types, strict=True)
+    ]
+    return pa.table(columns, schema=schema)
+
+
+def plain_types(table: pa.Table) -> pa.Table:
+    """Without pandas' metadata, and in types that every Arrow function takes."""
+
+    def plain(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_dictionary(kind):
+            return pa.dictionary(pa.int32(), plain(kind.value_type), kind.ordered)
+        if pa.types.is_decimal(kind):
+            return pa.float64()
+        return pa.string() if kind in (pa.string_view(), pa.large_string()) else kind
+
+    schema = pa.schema(zip(table.column_names, map(plain, table.schema.types), strict=True))
+    return _conform(table.replace_schema_metadata(), schema)

@@ -1,0 +1,55 @@
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import distimp as di
+from distimp.panel import spills
+
+
+@pytest.fixture
+def by_stock(long, tmp_path):
+    (tmp_path / "in").mkdir()
+    for asset, rows in long.groupby("asset"):
+        rows[::-1].to_csv(tmp_path / "in" / f"{asset}.csv", index=False, date_format="%d/%m/%Y")
+    return tmp_path / "in"
+
+
+@pytest.mark.parametrize("name", ["out", "out.parquet"])
+def test_sorting_on_disk_keeps_every_row(long, by_stock, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(spills, "CELLS_IN_MEMORY", 300)
+    monkeypatch.setattr(spills, "_LEAST_GROUP_CELLS", 1)
+    out = di.convert(by_stock, tmp_path / name)
+    pd.testing.assert_frame_equal(pd.read_parquet(out), long, check_dtype=False)
+    files = sorted(out.iterdir()) if out.is_dir() else [out]
+    assert sum(pq.ParquetFile(file).num_row_groups for file in files) == 3
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["in", name]
+
+
+def test_parts_share_a_schema_where_a_join_leaves_gaps(long, tmp_path, monkeypatch):
+    monkeypatch.setattr(spills, "CELLS_IN_MEMORY", 300)
+    monkeypatch.setattr(spills, "_LEAST_GROUP_CELLS", 1)
+    extra = long[["date", "asset"]].assign(n=3, ok=True, word="a")
+    long.to_csv(tmp_path / "a.csv", index=False)
+    for number, rows in enumerate([extra[:140], extra[140:]]):
+        rows.to_csv(tmp_path / "b.csv", index=False)
+        out = di.convert([tmp_path / "a.csv", tmp_path / "b.csv"], tmp_path / f"{number}.parquet")
+        found = pd.read_parquet(out)
+        assert len(found) == len(long)
+        assert found.dropna(subset="n")[["n", "ok", "word"]].values.tolist() == [[3, 1, "a"]] * len(
+            rows
+        )
+
+
+def test_nothing_is_overwritten(by_stock):
+    before = {file: file.read_bytes() for file in by_stock.iterdir()}
+    for out in (by_stock, by_stock / "000001.csv"):
+        with pytest.raises(di.InputError, match="never overwritten"):
+            di.convert(by_stock, out)
+    assert {file: file.read_bytes() for file in by_stock.iterdir()} == before
+
+
+def test_a_failure_leaves_nothing_behind(by_stock, tmp_path):
+    (by_stock / "copy.csv").write_bytes((by_stock / "000001.csv").read_bytes())
+    with pytest.raises(di.InputError, match="repeated"):
+        di.convert(by_stock, tmp_path / "out")
+    assert list(tmp_path.iterdir()) == [by_stock]
