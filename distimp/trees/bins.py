@@ -29,7 +29,7 @@ def bin_columns(read: Reader, n_features: int, n_rows: int) -> tuple[np.ndarray,
             raise ValueError(f"read gave shape {piece.shape}, not {(stop - start, n_rows)}.")
         for feature, values in enumerate(piece, start):
             ordered = _in_order(values[some])
-            # Only a sort of all rows shows the rare values of a flag, or the ends of a run of zeros.
+            # Only all the rows show a flag's rare values, or what lies next to a common value.
             if len(some) < n_rows and (_is_few_valued(ordered) or len(_common(ordered))):
                 ordered = _in_order(values)
             cuts = _cuts(ordered)
@@ -81,7 +81,7 @@ def _look_up(values: np.ndarray, edges: np.ndarray, n_edges: int, bins: np.ndarr
     while (highest - lowest) >> shift >= 1 << 15:
         shift += 1
     guesses = np.empty(((highest - lowest) >> shift) + 1, np.uint8)
-    filled = 0
+    filled = np.int64(0)
     for edge in range(max(n_edges, 1)):
         stop = ((np.int64(key_of(edges[edge])) - lowest) >> shift) + 1
         guesses[filled:stop], filled = edge, stop

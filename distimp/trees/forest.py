@@ -45,13 +45,13 @@ class _Forest(BaseEstimator):
         return self.tree_importances_.sum(axis=0) / max(1, len(self.tree_importances_))
 
     def _fit(self, read: Reader, y: np.ndarray, sample_weight: Any) -> Self:
-        settings = resolve(self.get_params(), self._criteria, len(y), self.n_features_in_)
-        labels = self._labels(y, _checked_weights(sample_weight, len(y)))
-        trees, gains = grow_forest(
-            *bin_columns(read, self.n_features_in_, len(y)), labels, settings
-        )
+        n_rows, n_features = len(y), self.n_features_in_
+        settings = resolve(self.get_params(), self._criteria, n_rows, n_features)
+        labels = self._labels(y, _checked_weights(sample_weight, n_rows))
+        gains = np.zeros((len(settings.seeds), n_features))
+        trees = grow_forest(*bin_columns(read, n_features, n_rows), labels, settings, gains)
         link = links.binary if labels.n_classes == 2 else links.identity
-        self.ensemble_ = assemble(trees, self.n_features_in_, link, divisor=len(trees))
+        self.ensemble_ = assemble(trees, n_features, link, divisor=len(gains))
         gains = gains[gains.any(axis=1)]
         self.tree_importances_ = gains / gains.sum(axis=1, keepdims=True)
         return self

@@ -36,7 +36,7 @@ def ensemble(model: Any) -> Ensemble:
         link,
         baseline=np.zeros(n_outputs),
         divisor=len(trees) // n_outputs if "average_output" in header else 1,
-        blanks=dict.fromkeys(_features_missing_zero(described), (-_ZERO, _ZERO)),
+        blanks=dict.fromkeys(_features_missing_zero(described), (-float(_ZERO), float(_ZERO))),
     )
 
 

@@ -28,7 +28,7 @@ def ensemble(model: Any) -> Ensemble:
     baseline = _baseline(learner["learner_model_param"], link)
     if link is links.logistic and hasattr(model, "classes_"):
         link = links.binary_logistic
-    n_features, missing = model.n_features_in_, model.missing
+    n_features, missing = model.n_features_in_, float(np.float32(model.missing))
     trees = [_tree(*tree) for tree in described]
     blanks = {} if np.isnan(missing) else dict.fromkeys(range(n_features), (missing, missing))
     return assemble(trees, n_features, link, baseline=baseline, blanks=blanks)

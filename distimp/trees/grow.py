@@ -16,7 +16,7 @@ SAMPLE = np.dtype([("row", "u4"), ("weight", "f4"), ("target", "f4")], align=Tru
 GROWN = np.dtype(
     [("feature", "i4"), ("bin", "i4"), ("missing_left", "i4"), ("left", "i4")], align=True
 )
-# A line of totals holds the rows, their weight, and then the weighted target or each class's weight.
+# Totals are the rows, their weight, and then the weighted target or the weight of each class.
 _COUNT, _WEIGHT, _SUMS = 0, 1, 2
 
 
@@ -52,6 +52,7 @@ def draw_sample(
 @kernel
 def grow_tree(
     bins: np.ndarray,
+    constant: np.ndarray,
     lists: np.ndarray,
     size: int,
     limits: Limits,
@@ -68,11 +69,9 @@ def grow_tree(
     histogram = np.zeros((MISSING + 1, width))
     running = np.empty((width, MISSING + 1))
     occupied, scores = np.empty(MISSING + 1, np.uint8), np.empty(MISSING + 1)
-    codes, best_codes = np.zeros(size, np.uint8), np.empty(size, np.uint8)
+    codes, best_codes = np.empty(size, np.uint8), np.empty(size, np.uint8)
     features = np.arange(len(bins))
-    _sum_up(lists[0, :size], codes, histogram)
-    for part in range(width):
-        totals[0, part], histogram[0, part] = histogram[0, part], 0.0
+    totals[0, :] = size  # the count; the root's other totals are never needed
     pending, n_nodes = [(0, 0, 0)], 1
     while pending:
         at, start, depth = pending.pop()
@@ -90,6 +89,9 @@ def grow_tree(
             other = drawn + np.int64(_below(len(features) - drawn, state))
             feature = features[other]
             features[other], features[drawn] = features[drawn], feature
+            if constant[feature]:
+                continue
+            # On its own, this loop waits for many cache misses at once.
             column = bins[feature]
             for place in range(count):
                 codes[place] = column[sample[place].row]
@@ -158,11 +160,8 @@ def _accumulate(histogram: np.ndarray, occupied: np.ndarray, running: np.ndarray
         line = histogram[occupied[place]]
         count, weight, total = count + line[_COUNT], weight + line[_WEIGHT], total + line[_SUMS]
         line[_COUNT] = line[_WEIGHT] = line[_SUMS] = 0.0
-        running[_COUNT, place], running[_WEIGHT, place], running[_SUMS, place] = (
-            count,
-            weight,
-            total,
-        )
+        running[_COUNT, place], running[_WEIGHT, place] = count, weight
+        running[_SUMS, place] = total
     for part in range(_SUMS + 1, len(running)):
         total = 0.0
         for place in range(n_occupied):
@@ -215,25 +214,21 @@ def _best_cut(
         scores[place] = 0.0
     for part in range(_SUMS, len(running)):
         sums, whole = running[part], running[part, last]
-        if limits.entropy:
-            for place in range(n_cuts):
-                scores[place] += _information(sums[place], weights[place], whole / weight)
-                scores[place] += _information(
-                    whole - sums[place], weight - weights[place], whole / weight
-                )
-        else:
-            for place in range(n_cuts):
-                excess = sums[place] * weight - whole * weights[place]
-                scores[place] += (
-                    excess * excess / (weights[place] * (weight - weights[place]) * weight)
-                )
-    # Positive floats sort as their bits do, and a maximum of whole numbers needs no branch.
+        for place in range(n_cuts):
+            left, right = weights[place], weight - weights[place]
+            if limits.entropy:
+                scores[place] += _information(sums[place], left, whole / weight)
+                scores[place] += _information(whole - sums[place], right, whole / weight)
+            else:
+                excess = sums[place] * weight - whole * left
+                scores[place] += excess * excess / (left * right * weight)
+    least_weight = max(limits.min_leaf_weight, weight * 1e-12)  # any less is lost in rounding
+    # Positive floats sort as their bits do, and a maximum of whole numbers needs no branch. The
+    # last byte is given over to the place.
     bits, top = scores.view(np.int64), -1
     for place in range(n_cuts):
         allowed = min(counts[place], count - counts[place]) >= limits.min_leaf
-        allowed &= min(weights[place], weight - weights[place]) >= max(
-            limits.min_leaf_weight, weight * 1e-12
-        )
+        allowed &= min(weights[place], weight - weights[place]) >= least_weight
         top = max(top, (max(bits[place], 0) | 255) - place if allowed else -1)
     place = 255 - (top & 255)
     return place, max(scores[place], 0.0) if top >= 0 else -1.0
@@ -247,7 +242,7 @@ def _information(class_weight: float, weight: float, share: float) -> float:
 
 @kernel
 def _deal(
-    sample: np.ndarray, codes: np.ndarray, node: np.record, n_left: int, target: np.ndarray
+    sample: np.ndarray, codes: np.ndarray, node: np.record, n_left: int, dealt: np.ndarray
 ) -> None:
     """Copy the left child's rows and then the right's, each in order, which helps the cache."""
     shift = np.uint8(node.missing_left)  # wraps the missing bin round to 0
@@ -255,7 +250,7 @@ def _deal(
     left, right = uint64(0), uint64(n_left)
     for place in range(len(sample)):
         goes_right = uint64(np.uint8(codes[place] + shift) > limit)
-        source, entry = sample[place], target[right if goes_right else left]
+        source, entry = sample[place], dealt[right if goes_right else left]
         entry.row, entry.weight, entry.target = source.row, source.weight, source.target
         right += goes_right
         left += uint64(1) - goes_right

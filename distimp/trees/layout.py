@@ -1,6 +1,6 @@
 """Trees as the libraries describe them, and how they are laid out as one `Ensemble`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -45,7 +45,7 @@ def set_bits(words: np.ndarray) -> np.ndarray:
 
 
 def assemble(
-    trees: Sequence[Tree],
+    trees: Iterable[Tree],
     n_features: int,
     link: Link,
     *,
@@ -54,41 +54,24 @@ def assemble(
     blanks: Mapping[int, tuple[float, float]] | None = None,
 ) -> Ensemble:
     """Lay trees end to end. `blanks` gives features a range of values that count as missing."""
-    if not trees:
-        raise UnsupportedError
-    width = trees[0].value.shape[1]
-    # A tree has one more leaf than it has splits, and gets that many places for both.
-    starts = np.cumsum([0] + [len(tree.left) // 2 + 1 for tree in trees])
-    nodes, values = np.zeros(starts[-1], NODE), np.zeros((width, starts[-1]))
     columns = _Columns(n_features, blanks or {})
-    depth, reach = 0, 0.0
-    for tree, start in zip(trees, starts.tolist(), strict=False):
-        column, threshold = columns.read_by(tree)
-        levels, largest = _place(
-            read_only(column, np.int32),
-            read_only(threshold, np.float64),
-            read_only(tree.missing_left, np.bool_),
-            read_only(tree.left, np.int32),
-            read_only(tree.right, np.int32),
-            read_only(tree.value, np.float64),
-            start,
-            nodes,
-            values,
-        )
-        depth, reach = max(depth, levels), reach + largest
-    if len(columns.columns) > MOST_COLUMNS:
+    starts, placed = [0], []
+    for tree in trees:
+        placed.append((*_lay_out(tree, columns, starts[-1]), tree.output))
+        starts.append(starts[-1] + len(placed[-1][0]))
+    if not placed or len(columns.columns) > MOST_COLUMNS:
         raise UnsupportedError
-    _snap(values, reach)
+    nodes, values, depths, largest, outputs = zip(*placed, strict=True)
     return Ensemble(
-        nodes=nodes,
-        values=values,
-        starts=starts,
-        outputs=np.array([tree.output for tree in trees], np.int64),
-        depth=depth,
+        nodes=np.concatenate(nodes, dtype=NODE),
+        values=_snap(np.concatenate(values, axis=1), sum(largest)),
+        starts=np.array(starts, np.int64),
+        outputs=np.array(outputs, np.int64),
+        depth=max(depths),
         columns=np.array(columns.columns, COLUMN),
         tables=columns.tables(),
         n_features=n_features,
-        baseline=np.zeros(width) if baseline is None else np.ravel(baseline).astype(np.float64),
+        baseline=np.zeros(len(values[0])) if baseline is None else np.ravel(baseline),
         divisor=divisor,
         link=link,
     )
@@ -130,13 +113,36 @@ class _Columns:
         return tables
 
 
-def _snap(values: np.ndarray, reach: float) -> None:
+def _lay_out(
+    tree: Tree, columns: _Columns, start: int
+) -> tuple[np.ndarray, np.ndarray, int, float]:
+    """A tree's nodes and leaves, numbered from `start`; its depth, and its largest leaf value."""
+    # There is one more leaf than splits, and both get that many places.
+    size = len(tree.left) // 2 + 1
+    nodes, values = np.zeros(size, NODE), np.zeros((tree.value.shape[1], size))
+    column, threshold = columns.read_by(tree)
+    depth = _place(
+        read_only(column, np.int32),
+        read_only(threshold, np.float64),
+        read_only(tree.missing_left, np.bool_),
+        read_only(tree.left, np.int32),
+        read_only(tree.right, np.int32),
+        read_only(tree.value, np.float64),
+        start,
+        nodes,
+        values,
+    )
+    return nodes, values, depth, np.abs(values).max()
+
+
+def _snap(values: np.ndarray, reach: float) -> np.ndarray:
     """Round to the finest grid on which all sums up to twice `reach` are exact."""
     _, exponent = np.frexp(reach)
     step = 2.0 ** max(int(exponent) - 52, -1000)
     values /= step
     np.rint(values, out=values)
     values *= step
+    return values
 
 
 @kernel
@@ -150,27 +156,26 @@ def _place(
     start: int,
     nodes: np.ndarray,
     values: np.ndarray,
-) -> tuple[int, float]:
-    """Write a tree depth first, from `start` on; returns its depth and its largest leaf value."""
-    pending = [(np.int32(0), start, 0, 0)]
-    nodes[start].limit = 0xFFFFFFFF  # a tree of one leaf gets a root that sends all rows to it
-    next_node, next_leaf, depth, largest = start, start, 0, 0.0
+) -> int:
+    """Write a tree depth first, and return its depth."""
+    nodes[0].limit = 0xFFFFFFFF  # a tree of one leaf gets a root that sends all rows to it
+    pending = [(np.int32(0), 0, 0, 0)]
+    n_nodes = n_leaves = depth = 0
     while pending:
         source, parent, side, level = pending.pop()
         if left[source] < 0:
-            nodes[parent].children[side] = LEAF + next_leaf
+            nodes[parent].children[side] = LEAF + start + n_leaves
             for part in range(len(values)):
-                values[part, next_leaf] = value[source, part]
-                largest = max(largest, abs(value[source, part]))
-            next_leaf, depth = next_leaf + 1, max(depth, level)
+                values[part, n_leaves] = value[source, part]
+            n_leaves, depth = n_leaves + 1, max(depth, level)
         else:
-            nodes[parent].children[side] = next_node
+            nodes[parent].children[side] = start + n_nodes
             # The highest float32 that goes left: rounding may have passed the threshold.
             rounded = np.float32(threshold[source])
             key = np.int64(key_of(rounded)) - (rounded > threshold[source])
-            node, shift = nodes[next_node], 0 if missing_left[source] else 1
+            node, shift = nodes[n_nodes], 0 if missing_left[source] else 1
             node.column, node.shift, node.limit = column[source], shift, key - shift
-            pending.append((right[source], next_node, 1, level + 1))
-            pending.append((left[source], next_node, 0, level + 1))
-            next_node += 1
-    return depth, largest
+            pending.append((right[source], n_nodes, 1, level + 1))
+            pending.append((left[source], n_nodes, 0, level + 1))
+            n_nodes += 1
+    return depth

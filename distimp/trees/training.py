@@ -1,5 +1,6 @@
 """Growing all the trees of a forest, from binned factors and labels."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -40,39 +41,42 @@ class Labels:
 
 
 def grow_forest(
-    bins: np.ndarray, edges: np.ndarray, labels: Labels, settings: Settings
-) -> tuple[list[Tree], np.ndarray]:
-    """The trees, and how much impurity each feature took away in each (trees, features)."""
-    grow = partial(_grow_some, bins, edges, labels, settings)
-    first, *others = np.array_split(settings.seeds, settings.n_threads)
+    bins: np.ndarray, edges: np.ndarray, labels: Labels, settings: Settings, gains: np.ndarray
+) -> Iterator[Tree]:
+    """Yield trees as they grow, filling `gains` (trees, features) with their falls in impurity."""
+    grow = partial(_grow_some, bins, edges, labels, settings, gains)
+    first, *others = np.array_split(np.arange(len(gains)), settings.n_threads)
     with ThreadPoolExecutor(settings.n_threads) as pool:
-        theirs = pool.map(grow, others)
-        shares = [grow(first), *theirs]
-    trees, gains = zip(*(grown for share in shares for grown in share), strict=True)
-    return list(trees), np.array(gains)
+        theirs = pool.map(lambda numbers: list(grow(numbers)), others)
+        yield from grow(first)
+        for trees in theirs:
+            yield from trees
 
 
 def _grow_some(
-    bins: np.ndarray, edges: np.ndarray, labels: Labels, settings: Settings, seeds: np.ndarray
-) -> list[tuple[Tree, np.ndarray]]:
-    """Grow a tree for each seed, all in the same scratch space."""
-    n_features, n_rows = bins.shape
-    limits = settings.limits
+    bins: np.ndarray,
+    edges: np.ndarray,
+    labels: Labels,
+    settings: Settings,
+    gains: np.ndarray,
+    numbers: np.ndarray,
+) -> Iterator[Tree]:
+    """Grow the trees of these numbers, all in the same scratch space."""
+    n_rows, limits = bins.shape[1], settings.limits
     # For two classes, Gini impurity is twice the variance of the class number: one sum will do.
     by_class = labels.n_classes > 2 or (labels.n_classes == 2 and limits.entropy)
     most_nodes = 2 * (n_rows // limits.min_leaf) + 2
     lists, nodes = np.empty((2, n_rows), SAMPLE), np.zeros(most_nodes, GROWN)
     totals = np.empty((most_nodes, 2 + (labels.n_classes if by_class else 1)))
-    grown = []
-    for seed in seeds:
-        state, gains = np.array([seed]), np.zeros(n_features)
+    constant = bins.min(axis=1) == bins.max(axis=1)
+    for number in numbers:
+        state = settings.seeds[[number]]
         size, weight = draw_sample(labels.weight, labels.target, settings.n_draws, state, lists[0])
         if settings.balance_each_tree:
             weight = _balance(lists[0, :size])
         own = limits._replace(min_leaf_weight=limits.min_leaf_weight * weight)
-        n_nodes = grow_tree(bins, lists, size, own, state, nodes, totals, gains)
-        grown.append((_as_tree(nodes[:n_nodes], totals[:n_nodes], edges, labels), gains))
-    return grown
+        n_nodes = grow_tree(bins, constant, lists, size, own, state, nodes, totals, gains[number])
+        yield _as_tree(nodes[:n_nodes], totals[:n_nodes], edges, labels)
 
 
 def _balance(sample: np.ndarray) -> float:

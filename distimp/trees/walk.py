@@ -27,17 +27,18 @@ COLUMN = np.dtype(
 )
 _FORK = np.dtype(
     [
-        ("start", "u4"),
+        ("start", "u4"),  # the child to which the replacement leads
         ("node", "u4"),
         ("slot", "u4"),
         ("column", "u2"),
         ("row", "u1"),
-        ("unsettled", "u1"),
+        ("unsettled", "u1"),  # 0 once `node` is known to be the leaf for its single feature too
     ],
     align=True,
 )
 # Rows that pass through all the trees together. Their keys and one tree should fit the second-level
-# cache; it is not a power of two, or all columns would compete for the same cache sets.
+# cache; it is not a power of two, or all columns would compete for the same cache sets. A
+# fork keeps its row in one byte.
 BLOCK = 168
 
 
@@ -72,7 +73,7 @@ def sum_leaves(
     keys = np.empty(len(columns) * 2 * BLOCK, uint32)
     changes = np.empty((n_outputs, n_sums, BLOCK))
     taken = np.zeros((n_sums, BLOCK), np.bool_)
-    taken[0] = True
+    taken[0] = True  # so that no fork is chosen for what is never swapped
     leaves = np.empty(BLOCK, uint32)
     most_forks = BLOCK * (depth + 1)
     forks = np.empty(most_forks, _FORK)
@@ -86,27 +87,16 @@ def sum_leaves(
             if stop - first < 128 * size:  # else the rows will reach too little of the tree
                 leaves[0] = _fetch(nodes[first:stop], values[0, first:stop])
             n_forks = _walk_rows(nodes, first, keys, size, leaves, forks, walking)
-            for part in range(values.shape[0]):
-                value, change = values[part], changes[outputs[tree] + part]
+            own = changes[outputs[tree] :]
+            for part in range(len(values)):
                 for row in range(size):
-                    change[0, row] += value[leaves[row] ^ LEAF]
+                    own[part, 0, row] += values[part, leaves[row] ^ LEAF]
             for line in range(len(slots)):
                 n_firsts, n_walking = _choose(slots[line], forks, n_forks, taken, firsts, walking)
                 _walk_forks(nodes, slots[line], keys, forks, walking, n_walking)
-                for part in range(values.shape[0]):
-                    value, change = values[part], changes[outputs[tree] + part]
-                    for place in range(n_firsts):
-                        fork = forks[firsts[place]]
-                        change[fork.slot, fork.row] += (
-                            value[fork.node ^ LEAF] - value[leaves[fork.row] ^ LEAF]
-                        )
-                        taken[fork.slot, fork.row] = False
+                _credit(values, leaves, forks, firsts[:n_firsts], taken, own)
         for output in range(n_outputs):
-            plain = changes[output, 0]
-            for slot in range(n_sums):
-                total, change = sums[output, slot, start:], changes[output, slot]
-                for row in range(size):
-                    total[row] = plain[row] + change[row] if slot else plain[row]
+            _add_up(changes[output], start, size, sums[output])
 
 
 @kernel
@@ -140,7 +130,10 @@ def _encode(
 
 @kernel
 def _fetch(nodes: np.ndarray, values: np.ndarray) -> int:
-    """Read each cache line of a tree in order, far faster than the walks would stumble on them."""
+    """Read each cache line of a tree in order, far faster than the walks would stumble on them.
+
+    The result means nothing, but must be stored, or the compiler drops the reads.
+    """
     unused = 0
     for line in range(len(nodes) // 4):
         unused += nodes[uint64(4 * line)].limit + (values[uint64(4 * line)] > 0)
@@ -229,6 +222,34 @@ def _walk_forks(
             swapped = uint64(slots[node.column] == fork.slot)
             fork.node = node.children[_side(node, keys[_pair(node.column, fork.row) + swapped])]
             fork.unsettled |= swapped
+
+
+@kernel
+def _credit(
+    values: np.ndarray,
+    leaves: np.ndarray,
+    forks: np.ndarray,
+    firsts: np.ndarray,
+    taken: np.ndarray,
+    changes: np.ndarray,
+) -> None:
+    """Add each fork's change of leaf to its slot and row, and free that pair for the next tree."""
+    for part in range(len(values)):
+        value, change = values[part], changes[part]
+        for place in range(len(firsts)):
+            fork = forks[firsts[place]]
+            slot, row = fork.slot, fork.row
+            change[slot, row] += value[fork.node ^ LEAF] - value[leaves[row] ^ LEAF]
+            taken[slot, row] = False
+
+
+@kernel
+def _add_up(changes: np.ndarray, start: int, size: int, sums: np.ndarray) -> None:
+    """Line 0 of `changes` holds the plain sums, to which the other lines add."""
+    for slot in range(len(sums)):
+        total = sums[slot, start:]
+        for row in range(size):
+            total[row] = changes[0, row] + changes[slot, row] if slot else changes[0, row]
 
 
 @kernel

@@ -71,7 +71,7 @@ def test_rows_that_reach_the_same_leaves_tie_exactly():
     ensemble = to_ensemble(RandomForestRegressor(50, max_depth=3, random_state=0).fit(X.T, Y + 0.1))
     found = ensemble.predict_swapped(X, Z, SINGLES, 6)
     for feature in range(6):
-        swapped = np.where(SINGLES.T == feature, Z, X)
+        swapped = np.where(feature == SINGLES.T, Z, X)
         np.testing.assert_array_equal(found[1 + feature], ensemble.predict(swapped))
 
 
