@@ -12,11 +12,9 @@ from dask.delayed import Delayed, delayed
 
 from distimp.errors import InputError
 from distimp.execute import identity
-from distimp.execute.backends import Backend, open_backend
-from distimp.execute.graph import survey_tasks
-from distimp.execute.progress import progress_bar
+from distimp.execute.budget import Budget, Description, describe
 from distimp.execute.recording import make_record, make_settings
-from distimp.execute.runner import Graphs, Work, run_windows
+from distimp.execute.runner import Graphs, Runner, Work, open_runner
 from distimp.measure.choices import Scoring, choose_model, make_recipe
 from distimp.measure.weighting import Weighting
 from distimp.panel.panel import Panel
@@ -28,6 +26,7 @@ from distimp.plan.windows import Windows
 from distimp.result import Result
 from distimp.results import storage
 from distimp.results.folder import Folder, window_name
+from distimp.results.window import WindowResult
 
 Groups = CorrelationClusters | Mapping[str, Iterable[str]] | None
 
@@ -90,13 +89,18 @@ class Study:
             for fold, counts in enumerate(plan.counts)
         )
 
+    def describe(self) -> Description:
+        """The windows, fits, tasks, rows and memory of a run, found without reading a factor."""
+        return describe(self.panel, self.recipe, self.grouper, self.plans)
+
     def graph(self, client: Any = None) -> Delayed:
         """The whole `dask.delayed` graph, unrun; its value is the Result.
 
         Building it reads the data once, to learn each feature's kind, and fits nothing.
         """
-        with open_backend(client) as backend:
-            survey, works = self._first_pass(backend, digest=False)
+        budget = Budget.of_first_pass(self.panel)
+        with open_runner(self.panel, self.recipe, budget, client, progress=False) as runner:
+            survey, works = self._first_pass(runner, digest=False)
         record = make_record(self.panel, self.recipe, self._settings(), self.windows, survey)
         graphs = Graphs(self.panel, self.recipe, self.grouper)
         parts = [graphs.of(work).result for work in works]
@@ -110,9 +114,11 @@ class Study:
         settings = self._settings()
         with ExitStack() as stack:
             folder = None if out is None else stack.enter_context(Folder.locked(out, settings))
-            backend = stack.enter_context(open_backend(client))
-            report = stack.enter_context(progress_bar(progress))
-            survey, works = self._first_pass(backend, digest=folder is not None)
+            budget = Budget.of(self.panel, self.recipe, self.plans)
+            runner = stack.enter_context(
+                open_runner(self.panel, self.recipe, budget, client, progress)
+            )
+            survey, works = self._first_pass(runner, digest=folder is not None)
             record = make_record(self.panel, self.recipe, settings, self.windows, survey)
             for alert in record.alerts:
                 warnings.warn(alert, stacklevel=2)
@@ -122,22 +128,22 @@ class Study:
                 folder.begin(record, names)
                 parts = {name: folder.read(name) for name in names if folder.has(name)}
             missing = [place for place, name in enumerate(names) if name not in parts]
-            to_do = [works[place] for place in missing]
-            for place, part in run_windows(
-                self.panel, self.recipe, self.grouper, to_do, backend, report
-            ):
-                parts[names[missing[place]]] = part
-                if folder:
-                    folder.write(names[missing[place]], part)
+
+            def keep(place: int, part: WindowResult) -> None:
+                name = names[missing[place]]
+                parts[name] = part
+                if folder and not folder.has(name):
+                    folder.write(name, part)
+
+            runner.windows(self.recipe, self.grouper, [works[place] for place in missing], keep)
             result = Result([parts[name] for name in names], record, names)
             if folder:
                 with folder.writing():
                     storage.write_summary(result.summary(), folder.path)
             return result
 
-    def _first_pass(self, backend: Backend, digest: bool) -> tuple[Survey, list[Work]]:
-        tasks = survey_tasks(self.panel, digest)
-        survey = Survey.join(backend.compute(tasks, self.panel.in_memory))
+    def _first_pass(self, runner: Runner, digest: bool) -> tuple[Survey, list[Work]]:
+        survey = runner.survey(digest)
         return survey, [
             Work(plan, survey.kinds(self.panel, plan.window.start, plan.window.stop))
             for plan in self.plans

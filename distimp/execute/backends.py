@@ -1,10 +1,8 @@
-"""Where tasks run: this process's threads, or a Dask cluster."""
+"""What the runner asks of the place where tasks run, and the simplest one: this process."""
 
-import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -13,123 +11,108 @@ from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 
+from distimp.errors import RunError
 from distimp.execute.graph import WindowGraph
+
+
+class LostError(RunError):
+    """Work went down with a worker or a connection, and may be sent again."""
 
 
 @dataclass(frozen=True)
 class Running:
-    """A window that has been submitted."""
+    """Submitted work, and how many of its steps (folds, or blocks to read) are done."""
 
-    future: Any  # has done, result and add_done_callback
-    folds_done: Callable[[], int]
+    future: Future
+    steps_done: Callable[[], int] = int
+
+
+Wait = Callable[[Running], Any]  # gives the value, and meanwhile looks after the rest of the run
 
 
 class Backend(Protocol):
-    """Runs graphs, and keeps the blocks that several of them share."""
+    """Runs graphs, and keeps the blocks that several of them share. Only `wait` ever blocks."""
 
-    def compute(self, tasks: Sequence[Delayed], here: bool) -> list[Any]:
-        """The tasks' values; `here` says that they read this process's memory."""
+    def prepare(self, wait: Wait) -> None:
+        """Return once there is a place to run, or refuse one that can't run this study."""
 
-    def hold(self, tasks: Sequence[Delayed], here: bool) -> list[Delayed]:
-        """Tasks that stand for the same values, computed once and kept while referred to."""
+    def start_each(self, tasks: Sequence[Delayed], here: bool) -> Running:
+        """Submit independent tasks; `here` says that they read this process's memory."""
 
     def start(self, graph: WindowGraph) -> Running:
-        """Submit a window without waiting for it."""
+        """Submit a window."""
 
-    def windows_in_flight(self, n_folds: int) -> int:
-        """How many windows keep every thread busy."""
+    def hold(self, tasks: Sequence[Delayed], here: bool, wait: Wait) -> list[Delayed]:
+        """Tasks that stand for the same values, computed once and kept while referred to."""
+
+    def holds(self, task: Delayed) -> bool:
+        """Whether a value from `hold` is still there."""
+
+    def windows_in_flight(self) -> int:
+        """How many windows keep every thread busy, memory allowing."""
+
+    def check(self) -> str | None:
+        """What holds the run up, if anything does; raises if it can't go on."""
+
+    def close(self) -> None:
+        """Cancel this run's tasks. One that is running can't be stopped, and is not waited for."""
 
 
 class Threads:
     """Dask's threaded scheduler, with one pool for all the windows in flight."""
 
-    def __init__(self) -> None:
-        self.n_threads = dask.config.get("num_workers", None) or CPU_COUNT
-        self._pool = ThreadPoolExecutor(self.n_threads, "distimp")
-        self._drivers = ThreadPoolExecutor(self.n_threads + 1, "distimp-window")
+    def __init__(self, n_threads: int, n_windows: int) -> None:
+        self._n_windows = n_windows
+        self._pool = ThreadPoolExecutor(n_threads, "distimp")
+        self._drivers = ThreadPoolExecutor(n_windows + 1, "distimp-window")
         self._stopped = threading.Event()
 
-    def compute(self, tasks: Sequence[Delayed], here: bool = True) -> list[Any]:
-        return list(dask.compute(*tasks, **self._options()))
+    def prepare(self, wait: Wait) -> None:
+        pass
 
-    def hold(self, tasks: Sequence[Delayed], here: bool = True) -> list[Delayed]:
-        values = self.compute(tasks)
-        return [
-            dask.delayed(value, name=task.key, traverse=False)
-            for task, value in zip(tasks, values, strict=True)
-        ]
+    def start_each(self, tasks: Sequence[Delayed], here: bool = True) -> Running:
+        return self._start(lambda **options: list(dask.compute(*tasks, **options)), tasks)
 
     def start(self, graph: WindowGraph) -> Running:
-        waiting = {fold.key for fold in graph.folds}
-        options = self._options(lambda key, *_: waiting.discard(key))
-        future = self._drivers.submit(graph.result.compute, **options)
-        n_folds = len(waiting)
-        return Running(future, lambda: n_folds - len(waiting))
+        return self._start(graph.result.compute, graph.folds)
 
-    def windows_in_flight(self, n_folds: int) -> int:
-        return windows_in_flight(self.n_threads, n_folds)
+    def hold(self, tasks: Sequence[Delayed], here: bool, wait: Wait) -> list[Delayed]:
+        return [
+            dask.delayed(value, name=task.key, traverse=False)
+            for task, value in zip(tasks, wait(self.start_each(tasks)), strict=True)
+        ]
+
+    def holds(self, task: Delayed) -> bool:
+        return True
+
+    def windows_in_flight(self) -> int:
+        return self._n_windows
+
+    def check(self) -> None:
+        pass
 
     def close(self) -> None:
-        """Start no more tasks. One that is running can't be stopped, and is not waited for."""
         self._stopped.set()
         self._pool.shutdown(wait=False)
         self._drivers.shutdown(wait=False)
 
-    def _options(self, after: Callable[..., None] | None = None) -> dict[str, Any]:
-        def before(*_: Any) -> None:
-            if self._stopped.is_set():
-                raise CancelledError
+    def _start(self, compute: Callable[..., Any], steps: Sequence[Delayed]) -> Running:
+        waiting, n_steps = {step.key for step in steps}, len(steps)
+        callback = Callback(pretask=self._go_on, posttask=lambda key, *_: waiting.discard(key))
+        future = self._drivers.submit(
+            compute,
+            scheduler="threads",
+            pool=self._pool,
+            callbacks=[callback._callback],
+            optimize_graph=False,
+        )
+        return Running(future, lambda: n_steps - len(waiting))
 
-        callbacks = [Callback(pretask=before, posttask=after)._callback]
-        return {
-            "scheduler": "threads",
-            "pool": self._pool,
-            "callbacks": callbacks,
-            "optimize_graph": False,
-        }
-
-
-class Cluster:
-    """A `distributed` client, which stays its owner's to close."""
-
-    def __init__(self, client: Any, local: Threads) -> None:
-        self._client, self._local = client, local
-
-    def compute(self, tasks: Sequence[Delayed], here: bool) -> list[Any]:
-        if here:
-            return self._local.compute(tasks)
-        return self._client.gather(self._client.compute(list(tasks)))
-
-    def hold(self, tasks: Sequence[Delayed], here: bool) -> list[Delayed]:
-        if not here:
-            return [dask.delayed(future) for future in self._client.compute(list(tasks))]
-        self._client.wait_for_workers(1)
-        futures = self._client.scatter(self._local.compute(tasks), hash=False)
-        return [dask.delayed(future) for future in futures]
-
-    def start(self, graph: WindowGraph) -> Running:
-        result, *folds = self._client.compute([graph.result, *graph.folds], optimize_graph=False)
-        return Running(result, lambda: sum(fold.done() for fold in folds))
-
-    def windows_in_flight(self, n_folds: int) -> int:
-        return windows_in_flight(sum(self._client.nthreads().values()), n_folds)
+    def _go_on(self, *_: Any) -> None:
+        if self._stopped.is_set():
+            raise CancelledError
 
 
-def windows_in_flight(n_threads: int, n_folds: int) -> int:
-    """Enough for a fit on every thread, and one more to cover a window's serial end."""
-    return max(1, -(-n_threads // n_folds)) + 1
-
-
-@contextmanager
-def open_backend(client: Any) -> Iterator[Backend]:
-    """The given client, else the active one, else threads."""
-    if client is None and "distributed" in sys.modules:
-        try:
-            client = sys.modules["distributed"].default_client()
-        except ValueError:
-            client = None
-    local = Threads()
-    try:
-        yield local if client is None else Cluster(client, local)
-    finally:
-        local.close()
+def thread_count() -> int:
+    """Dask's `num_workers` setting, or else the cores that this process may use."""
+    return dask.config.get("num_workers", None) or CPU_COUNT

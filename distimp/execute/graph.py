@@ -43,22 +43,26 @@ class Loaded:
 
 @dataclass(frozen=True)
 class WindowGraph:
-    """A window's result, and the tasks that mark its folds as done."""
+    """A window's result, the tasks that mark its folds as done, and the blocks that it uses."""
 
     result: Delayed
     folds: list[Delayed]
+    loaded: Sequence[Loaded]
 
 
-class _Step:
-    """A task's function: on one thread, and saying where it was if it fails."""
+class Step:
+    """A task's function: on one thread, and saying where it was if it fails.
 
-    def __init__(self, function: Callable[..., Any], where: str) -> None:
-        self.function, self.where = function, where
+    Settings are bound here, so that Dask neither searches nor hashes them.
+    """
+
+    def __init__(self, function: Callable[..., Any], where: str, *settings: Any) -> None:
+        self.function, self.where, self.settings = function, where, settings
 
     def __call__(self, *arguments: Any) -> Any:
         try:
             with one_thread():
-                return self.function(*arguments)
+                return self.function(*self.settings, *arguments)
         except InputError:
             raise
         except Exception as error:
@@ -68,9 +72,22 @@ class _Step:
 def _task(
     name: str, where: str, function: Callable[..., Any], *settings: Any
 ) -> Callable[..., Delayed]:
-    """Settings are bound here, so that Dask neither searches nor hashes them."""
-    step = delayed(_Step(partial(function, *settings), where), name=name, traverse=False)
+    step = delayed(Step(function, where, *settings), name=name, traverse=False)
     return partial(step, dask_key_name=f"{name}-{uuid.uuid4().hex}")
+
+
+def count_tasks(panel: Panel, recipe: Recipe, grouper: Grouper, plans: Sequence[WindowPlan]) -> int:
+    """The tasks of the first pass and of all windows, without building them."""
+    starts = np.array([reader.start for reader in panel.readers])
+    used = np.zeros(len(starts), bool)
+    count = len(starts)
+    for plan in plans:
+        first = np.searchsorted(starts, plan.window.start, "right") - 1
+        used[first : np.searchsorted(starts, plan.window.stop)] = True
+        count += 3 + len(_halves(grouper, plan))
+        for dates in (plan.dates_with("test", fold) for fold in plan.folds):
+            count += 4 + len(shuffle_batches(recipe, dates)) + len(refit_batches(recipe, dates))
+    return count + 2 * int(used.sum())
 
 
 def survey_tasks(panel: Panel, digest: bool) -> list[Delayed]:
@@ -111,13 +128,17 @@ def window_graph(
         )
         for fold, groups in zip(plan.folds, groupings, strict=True)
     ]
-    halves = np.array_split(np.arange(plan.window.start, plan.window.stop), 2)
-    splits = isinstance(grouper, CorrelationClusters) and len(halves[1])
     consensus = _task("consensus", where, find_consensus, grouper, recipe.features)(
-        groupings, [grouping(half) for half in halves] if splits else []
+        groupings, [grouping(half) for half in _halves(grouper, plan)]
     )
     result = _task("reduce", where, reduce_window, recipe, plan, kinds)(consensus, folds)
-    return WindowGraph(result, folds)
+    return WindowGraph(result, folds, loaded)
+
+
+def _halves(grouper: Grouper, plan: WindowPlan) -> list[np.ndarray]:
+    """The dates on which to group again, to see how stable the groups are."""
+    halves = np.array_split(np.arange(plan.window.start, plan.window.stop), 2)
+    return halves if isinstance(grouper, CorrelationClusters) and len(halves[1]) else []
 
 
 def _fold_graph(

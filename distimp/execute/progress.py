@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Report = Callable[[str, int, int], None]  # what is happening, steps done, steps in all
+Report = Callable[[str, int, int | None], None]  # what is happening, steps done, steps in all
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def progress_bar(wanted: bool | None) -> Iterator[Report]:
         return
     columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, redirect_stdout=False) as bar:
-        task = bar.add_task("Reading", total=None)
+        task = bar.add_task("Starting", total=None)
         yield lambda text, done, total: bar.update(
             task, description=text, completed=done, total=total
         )

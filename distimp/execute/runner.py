@@ -1,20 +1,34 @@
 """Run a study's windows a few at a time, sharing the blocks that they have in common."""
 
-import threading
-from collections import deque
+import heapq
+import sys
+import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from distimp.execute.backends import Backend, Running
-from distimp.execute.graph import Loaded, WindowGraph, load_tasks, window_graph
-from distimp.execute.progress import Report
+from distimp.errors import InputError, RunError
+from distimp.execute import identity
+from distimp.execute.backends import Backend, LostError, Running, Threads, thread_count
+from distimp.execute.budget import Budget
+from distimp.execute.graph import Loaded, WindowGraph, load_tasks, survey_tasks, window_graph
+from distimp.execute.progress import Report, progress_bar
 from distimp.measure.recipe import Recipe
 from distimp.panel.panel import Panel
+from distimp.panel.slab import SlabReader
+from distimp.panel.survey import Survey
 from distimp.plan.groups import Grouper
 from distimp.plan.schedule import WindowPlan
 from distimp.results.window import WindowResult
+
+_TICK_SECONDS = 0.2
+_MOST_LOSSES = 4  # as many as the deaths that Dask allows a task
+
+Keep = Callable[[int, WindowResult], None]  # given a window's place among the works, as it ends
 
 
 @dataclass(frozen=True)
@@ -26,7 +40,10 @@ class Work:
 
 
 class Graphs:
-    """Builds windows' graphs in date order, loading each block once for all that overlap it."""
+    """Builds windows' graphs, loading each block once for all that overlap it.
+
+    A block lasts as long as some graph that uses it does, and the latest graph is kept.
+    """
 
     def __init__(
         self,
@@ -34,54 +51,163 @@ class Graphs:
         recipe: Recipe,
         grouper: Grouper,
         hold: Callable[[list[Loaded]], list[Loaded]] = list,
+        holds: Callable[[Loaded], bool] = bool,
     ) -> None:
-        self._panel, self._recipe, self._grouper, self._hold = panel, recipe, grouper, hold
-        self._loaded: dict[tuple[int, bytes], Loaded] = {}
+        self._panel, self._recipe, self._grouper = panel, recipe, grouper
+        self._hold, self._holds = hold, holds
+        self._loaded: weakref.WeakValueDictionary[Any, Loaded] = weakref.WeakValueDictionary()
+        self._latest: list[Loaded] = []
 
     def of(self, work: Work) -> WindowGraph:
-        """The next window's graph. Blocks that it doesn't use are let go."""
+        """A window's graph."""
         window, kinds = work.plan.window, work.kinds
         readers = {
             (reader.start, kinds.tobytes()): reader
             for reader in self._panel.readers
             if reader.start < window.stop and reader.stop > window.start
         }
-        self._loaded = {key: part for key, part in self._loaded.items() if key in readers}
-        new = [key for key in readers if key not in self._loaded]
+        self._latest = [part for key in readers if (part := self._loaded.get(key))]
+        self._latest = self._load(readers, kinds)
+        return window_graph(self._recipe, self._grouper, work.plan, kinds, self._latest)
+
+    def _load(self, readers: dict[Any, SlabReader], kinds: np.ndarray) -> list[Loaded]:
+        new = [
+            key for key in readers if not (key in self._loaded and self._holds(self._loaded[key]))
+        ]
         held = self._hold([load_tasks(self._panel, readers[key], kinds) for key in new])
         self._loaded.update(zip(new, held, strict=True))
-        loaded = [self._loaded[key] for key in readers]
-        return window_graph(self._recipe, self._grouper, work.plan, kinds, loaded)
+        return [self._loaded[key] for key in readers]
 
 
-def run_windows(
-    panel: Panel,
-    recipe: Recipe,
-    grouper: Grouper,
-    works: Sequence[Work],
-    backend: Backend,
-    report: Report,
-) -> Iterator[tuple[int, WindowResult]]:
-    """Each window's place in `works` and its result, as it finishes."""
+class Runner:
+    """Submits a study's work; while it waits, it keeps finished windows and reports progress."""
 
-    def hold(parts: list[Loaded]) -> list[Loaded]:
+    def __init__(self, panel: Panel, backend: Backend, report: Report) -> None:
+        self._panel, self._backend, self._report = panel, backend, report
+        self._stage: tuple[str, Callable[[], int], int | None] = "Starting", int, None
+        self._waiting: list[int] = []
+        self._running: dict[int, tuple[Running, WindowGraph]] = {}
+        self._works: Sequence[Work] = ()
+        self._keep: Keep = lambda place, result: None
+        self._n_kept = self._n_losses = 0
+
+    def survey(self, digest: bool) -> Survey:
+        """The first pass over the data, once there is a place to run."""
+        self._backend.prepare(self._wait)
+        tasks = survey_tasks(self._panel, digest)
+        running = self._backend.start_each(tasks, self._panel.in_memory)
+        self._stage = "Reading", running.steps_done, len(tasks)
+        return Survey.join(self._wait(running))
+
+    def windows(self, recipe: Recipe, grouper: Grouper, works: Sequence[Work], keep: Keep) -> None:
+        """Compute these windows. However the run ends, `keep` gets each one that finished."""
+        self._works, self._keep, self._waiting = works, keep, list(range(len(works)))
+        self._stage = "Folds", self._folds_done, sum(len(work.plan.folds) for work in works)
+        graphs = Graphs(self._panel, recipe, grouper, self._hold, self._holds)
+        try:
+            while self._waiting or self._running:
+                has_room = len(self._running) < self._backend.windows_in_flight()
+                if self._waiting and has_room:
+                    self._start(heapq.heappop(self._waiting), graphs)
+                self._tick(0 if self._waiting and has_room else _TICK_SECONDS)
+        finally:
+            self._keep_finished()
+
+    def _start(self, place: int, graphs: Graphs) -> None:
+        try:
+            graph = graphs.of(self._works[place])
+            self._running[place] = self._backend.start(graph), graph
+        except LostError as error:
+            self._try_again(place, error)
+
+    def _hold(self, parts: list[Loaded]) -> list[Loaded]:
         tasks = [task for part in parts for task in (part.block, part.sums)]
-        held = iter(backend.hold(tasks, panel.in_memory) if tasks else [])
+        held = iter(self._backend.hold(tasks, self._panel.in_memory, self._wait) if tasks else [])
         return [Loaded(part.start, part.stop, next(held), next(held)) for part in parts]
 
-    graphs, waiting = Graphs(panel, recipe, grouper, hold), deque(enumerate(works))
-    running: dict[int, Running] = {}
-    n_folds, n_finished, woken = len(works[0].plan.folds) if works else 1, 0, threading.Event()
-    while waiting or running:
-        if waiting and len(running) < backend.windows_in_flight(n_folds):
-            place, work = waiting.popleft()
-            running[place] = backend.start(graphs.of(work))
-            running[place].future.add_done_callback(lambda _: woken.set())
-        else:
-            woken.wait(0.2)
-            woken.clear()
-        for place in [place for place, window in running.items() if window.future.done()]:
-            yield place, running.pop(place).future.result()
-            n_finished += 1
-        done = n_finished * n_folds + sum(window.folds_done() for window in running.values())
-        report("Folds", done, len(works) * n_folds)
+    def _holds(self, part: Loaded) -> bool:
+        return self._backend.holds(part.block) and self._backend.holds(part.sums)
+
+    def _wait(self, running: Running) -> Any:
+        while not running.future.done():
+            self._tick(_TICK_SECONDS, running.future)
+        self._backend.check()
+        return running.future.result()
+
+    def _tick(self, seconds: float, *others: futures.Future) -> None:
+        awaited = [*others, *(running.future for running, _ in self._running.values())]
+        futures.wait(awaited, seconds, futures.FIRST_COMPLETED)
+        self._keep_finished()
+        trouble, (text, done, total) = self._backend.check(), self._stage
+        for place, error in self._ended().items():
+            if isinstance(error, LostError):
+                del self._running[place]
+                self._try_again(place, error)
+            elif error:
+                raise error
+        self._report(trouble or text, done(), total)
+
+    def _ended(self) -> dict[int, BaseException | None]:
+        windows = {place: running.future for place, (running, _) in self._running.items()}
+        return {place: future.exception() for place, future in windows.items() if future.done()}
+
+    def _keep_finished(self) -> None:
+        for place, error in self._ended().items():
+            if error is None:
+                self._keep(place, self._running[place][0].future.result())
+                del self._running[place]  # only now, so that Ctrl-C in mid-write loses nothing
+                self._n_kept, self._n_losses = self._n_kept + 1, 0
+
+    def _try_again(self, place: int, error: LostError) -> None:
+        """One death can take many windows, so only losses of the earliest are counted."""
+        heapq.heappush(self._waiting, place)
+        self._n_losses += place == min([self._waiting[0], *self._running])
+        if self._n_losses >= _MOST_LOSSES:
+            raise RunError(
+                f"In window {self._works[place].plan.label}: workers were lost with its data "
+                f"{_MOST_LOSSES} times in a row. The usual causes are too little memory, too "
+                "short a walltime or lifetime, and a crash in the model's library; the workers' "
+                "logs tell which."
+            ) from error
+
+    def _folds_done(self) -> int:
+        started = sum(running.steps_done() for running, _ in self._running.values())
+        return started + self._n_kept * (len(self._works[0].plan.folds) if self._works else 0)
+
+
+@contextmanager
+def open_runner(
+    panel: Panel, recipe: Recipe, budget: Budget, client: Any, progress: bool | None
+) -> Iterator[Runner]:
+    """On the given client, else the active one, else threads."""
+    with (
+        closing(_backend(_client(client), recipe, budget)) as backend,
+        progress_bar(progress) as bar,
+    ):
+        yield Runner(panel, backend, bar)
+
+
+def _backend(client: Any, recipe: Recipe, budget: Budget) -> Backend:
+    if client is None:
+        return Threads(*budget.on_this_machine(thread_count()))
+    from distimp.execute.remote import Cluster  # importing distributed takes half a second
+
+    return Cluster(client, Threads(thread_count(), 0), budget, identity.versions(recipe.model))
+
+
+def _client(client: Any) -> Any:
+    distributed = sys.modules.get("distributed")
+    if client is None:
+        try:
+            client = distributed and distributed.default_client()
+        except ValueError:
+            return None
+    elif not (distributed and isinstance(client, distributed.Client)):
+        raise InputError(
+            f"client must be a distributed.Client, not {type(client).__name__}. Use "
+            "Client(cluster), or distimp.open_cluster for a cluster file or a scheduler's address."
+        )
+    if client is not None and (client.asynchronous or client.status != "running"):
+        state = "asynchronous" if client.asynchronous else client.status
+        raise InputError(f"The client is {state}. Give an open, synchronous distributed.Client.")
+    return client
