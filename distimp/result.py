@@ -1,13 +1,20 @@
 """The result of a study, and loading a saved one."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
+from distimp.errors import InputError
 from distimp.results import storage
 from distimp.results.findings import Findings
 from distimp.results.folder import Folder, read_saved
 from distimp.results.record import Record
 from distimp.results.window import WindowResult
+
+if TYPE_CHECKING:
+    from distimp.report.plots import Plots
 
 
 class Result(Findings):
@@ -34,6 +41,63 @@ class Result(Findings):
                     opened.write(name, part)
             with opened.writing():
                 storage.write_summary(self.summary(), opened.path)
+
+    # The report's modules are imported on use, so that computing never loads Plotly.
+
+    @property
+    def plot(self) -> "Plots":
+        """The report's figures, one by one: `result.plot.importance()`, `.heatmap()` and more."""
+        from distimp.report.plots import Plots
+        from distimp.report.view import View
+
+        return Plots(View(self))
+
+    def report(
+        self,
+        path: str | Path = "report.html",
+        regimes: pd.Series | Mapping[Any, Hashable] | None = None,
+    ) -> Path:
+        """Write the report as one HTML file that needs no network, and return its path.
+
+        Parameters
+        ----------
+        path : str or Path
+            An .html file, or a folder for `report.html`.
+        regimes : Series or dict, optional
+            A label for each date, to add importance by regime; see `by_regime`.
+
+        Examples
+        --------
+        >>> import tempfile, distimp as di
+        >>> result = di.importance(di.Panel(di.datasets.make_factors(), target="ret", horizon=1))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.report(folder).name
+        'report.html'
+        """
+        from distimp.report.page import render_report
+
+        path = Path(path).expanduser()
+        if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
+            if path.is_file():
+                raise InputError(f"{path} is another kind of file. Give an .html file or a folder.")
+            path /= "report.html"
+        page = render_report(self, regimes)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with storage.atomically(path) as scratch:
+            scratch.write_bytes(page.encode())
+        return path
+
+    def __repr__(self) -> str:
+        from distimp.report.answer import Answer
+        from distimp.report.view import View
+
+        answer = Answer(View(self))
+        return f"<Result of {', '.join(self.methods)}: {answer.scope}. {answer.headline}>"
+
+    def _repr_html_(self) -> str:
+        from distimp.report.page import render_notebook
+
+        return render_notebook(self)
 
 
 def load(path: str | Path) -> Result:
