@@ -96,5 +96,5 @@ def _design(parts: Sequence[WindowResult]) -> Design:
     return Design(
         overlap=max(design.overlap for design in designs),
         trains_on_later=designs[0].trains_on_later,
-        linear=all(design.linear for design in designs),
+        linear=len(designs) == 1 and designs[0].linear,  # each window fits its own coefficients
     )

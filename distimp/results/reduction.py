@@ -23,6 +23,7 @@ NOT_TESTABLE = (
     "market-wide, so not testable under a ranked target or an IC score: "
     'use transform="none" with scoring="mse"'
 )
+UNTESTED = "MDI alone tests nothing out of sample: add mda to measure skill"
 _ESTIMATES = ("mean", "se", "lower", "upper", "p_value")
 Columns = dict[str, np.ndarray]
 
@@ -102,7 +103,8 @@ class _Reduction:
 
     @property
     def design(self) -> Design:
-        return Design(self.plan.overlap, not self.plan.folds[0].forward_only)
+        paths = (outcome.path for outcome in self.outcomes)
+        return Design.of(self.plan.overlap, not self.plan.folds[0].forward_only, paths)
 
     def summary(self, method: Method) -> tuple[Columns, np.ndarray]:
         """A method's rows of the summary, and its names x folds."""
@@ -116,7 +118,9 @@ class _Reduction:
             reference = size / size.sum()
         else:
             values = self.by_date[method.name]
-            columns, by_fold, reference = self._estimate(values), self._fold_means(values), 0 * size
+            columns, by_fold = self._estimate(values, size), self._fold_means(values)
+            reference = 0 * size
+            note = columns["note"] if self.learned else note
             if not self.recipe.is_series and (
                 self.recipe.ranks_target or self.recipe.score.ignores_market
             ):
@@ -141,8 +145,9 @@ class _Reduction:
 
     def skill(self) -> pd.DataFrame:
         score, baseline = self.scored["score"], self.scored["baseline"]
-        tested = self._estimate(np.stack([score, baseline, self.gain]))
+        tested = self._estimate(np.stack([score, baseline, self.gain]), len(self.recipe.features))
         p_value = tested["p_value"][2] if self.learned else np.nan
+        note = tested["note"][2] if self.by_date else UNTESTED
         halves = self.consensus.by_half
         row = {
             "scoring": self.recipe.score.name,
@@ -158,7 +163,7 @@ class _Reduction:
             "overlap": self.design.overlap,
             "trains_on_later": self.design.trains_on_later,
             "halves_rand": adjusted_rand(*halves) if len(halves) else np.nan,
-            "note": "" if self.learned else NEVER_SPLIT,
+            "note": note if self.learned else NEVER_SPLIT,
         }
         return pd.DataFrame([row])
 
@@ -170,7 +175,7 @@ class _Reduction:
             "group": np.array(self.consensus.names, object)[labels],
             "feature": self.recipe.features,
             "kind": "series" if self.recipe.is_series else kind_names[self.kinds],
-            "stability": np.mean(overlaps, axis=0) if overlaps else np.nan,
+            "stability": np.min(overlaps, axis=0) if overlaps else np.nan,
         }
         return pd.DataFrame(columns | _by_fold_columns(self.consensus.by_fold))
 
@@ -202,11 +207,9 @@ class _Reduction:
             else slice(None)
         )
 
-    def _estimate(self, values: np.ndarray) -> Columns:
-        if not values.shape[1]:
-            return {name: np.full(len(values), np.nan) for name in _ESTIMATES}
+    def _estimate(self, values: np.ndarray, size: np.ndarray | int) -> Columns:
         series = by_position(values, self.scored["position"], self.scored["weight"])
-        return estimate(*series, self.design)
+        return estimate(*series, self.design, size)
 
     def _fold_means(self, values: np.ndarray) -> np.ndarray:
         means = np.full((len(values), len(self.outcomes)), np.nan)

@@ -1,13 +1,12 @@
 """What to do with each feature, from the evidence of a window and those before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from distimp.results.history import History
 from distimp.results.inference import DISCOVERY_LEVEL
@@ -18,7 +17,6 @@ _BEYOND_THE_REST = ("drop", "conditional_mda")
 _SIMILAR = 0.5  # the rank correlation from which one feature can stand for another
 _COPY = 0.9  # and from which it does so whatever else was measured
 _RECENT = (2, 4)  # fading is looked for in the last half and the last quarter of the dates
-_FADING_LEVEL = 0.05 / len(_RECENT)
 Verdict = tuple[str, str, str | None]  # with its reason and the representative
 
 
@@ -146,13 +144,15 @@ def _with_fading(history: History) -> pd.DataFrame:
     """The estimates, and words for the fall of each line that mattered and has since halved."""
     table = history.estimates()
     fading = np.full(len(table), "", object)
+    # Luck that folds share raises both sides alike, so it adds nothing to their difference.
+    apart = replace(history, design=replace(history.design, trains_on_later=False))
     for share in _RECENT[::-1]:
         cut = len(history.dates) - len(history.dates) // share
-        early, late = (history.on(side).estimates() for side in (slice(cut), slice(cut, None)))
-        mattered = np.fmin(early["q_value"], table["q_value"]) <= DISCOVERY_LEVEL
-        p_value = ndtr((late["mean"] - early["mean"]) / np.hypot(early["se"], late["se"]))
-        halved = late["mean"] < early["mean"] / 2
-        for line in np.flatnonzero(mattered & halved & (p_value <= _FADING_LEVEL)):
+        q_value = np.fmin(table["q_value"], history.on(slice(cut)).estimates()["q_value"])
+        early, late = (apart.on(side).estimates() for side in (slice(cut), slice(cut, None)))
+        margin = np.hypot(early["mean"] - early["lower"], late["upper"] - late["mean"])
+        fell = early["mean"] - late["mean"] > np.maximum(margin, early["mean"] / 2)
+        for line in np.flatnonzero(fell & (q_value <= DISCOVERY_LEVEL)):
             fading[line] = (
                 f"from {early['mean'][line]:.3g} to {late['mean'][line]:.3g} "
                 f"in the last {len(history.dates) - cut} dates"

@@ -42,7 +42,7 @@ class WindowResult:
     def design(self) -> Design:
         """What makes the per-date values depend on one another."""
         overlap, trains_on_later = (self.skill[c].item() for c in ("overlap", "trains_on_later"))
-        return Design(overlap, trains_on_later, Design.is_linear(self.folds["path"]))
+        return Design.of(overlap, trains_on_later, self.folds["path"])
 
     def names(self, method: str) -> np.ndarray:
         """The features or groups that a method has rows for."""
