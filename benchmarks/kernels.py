@@ -1,9 +1,9 @@
 """Time training and permutation alone, on one core, against the libraries' own, on many shapes.
 
 Run `python benchmarks/kernels.py` for all shapes, or name some. Times are processor seconds. The
-libraries' forest is fitted with a fifth of the trees, each then used five times, and its loop is one
-predict times the number of swaps. Permutation includes conversion, but neither the shuffling nor
-the scoring.
+libraries' forest is fitted with a fifth of the trees, each then used five times, and its loop is
+one predict times the number of swaps. Permutation includes conversion, but neither the shuffling
+nor the scoring.
 """
 
 import sys

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -42,6 +43,8 @@ def test_estimator_checks(estimator, check):
     [(0, "squared_error"), (2, "gini"), (3, "gini"), (2, "entropy"), (3, "entropy")],
 )
 def test_grows_scikit_learns_tree_where_bins_lose_nothing(n_classes, criterion, limits, missing):
+    if missing and sklearn.__version__.startswith(("1.6.", "1.7.")):
+        pytest.skip("scikit-learn splits otherwise around NaN before 1.8")
     rng = np.random.default_rng(1)
     X, y = make_data(1500)
     X = np.where(rng.random(X.shape) < missing, np.nan, X.round(1))
