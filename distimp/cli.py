@@ -199,7 +199,7 @@ def report(
     ] = None,
 ) -> None:
     """Print the summary of saved results, and write their report.html again."""
-    from distimp.study_options import read_regimes
+    from distimp.panel.regimes import read_regimes
 
     with _explained():
         # An earlier state of the results gets a page of its own name.

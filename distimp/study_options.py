@@ -2,10 +2,7 @@
 
 import ast
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 import distimp as di
 from distimp.errors import InputError, listing
@@ -47,11 +44,6 @@ def make_study(options: Options) -> Any:
         options["data"], options["target"], transform=transform, **_given(options, *_PANEL)
     )
     return di.Study(panel, **choices)
-
-
-def read_regimes(path: Path) -> pd.Series:
-    """A regime for each date."""
-    raise NotImplementedError
 
 
 def _given(options: Options, *names: str) -> Options:
