@@ -66,9 +66,7 @@ class Answer:
         """The figures behind the headline."""
         last, skill = self.view.window(), self.view.skill
         told = [sentence(last["note"])] if last["note"] else []
-        if not self.view.tested:
-            told.append("MDI is in-sample and pays noise too: run clustered_mda to decide.")
-        elif last["learned"] and not np.isnan(last["score"]):
+        if last["learned"] and not np.isnan(last["score"]):
             told.insert(0, self._against_constant(last))
         if self.view.is_rolling and self.view.tested:
             told.append(f"Skill in {skill['has_skill'].sum()} of {len(skill)} windows.")
@@ -129,9 +127,9 @@ class Answer:
             groups = self.verdicts["group"].nunique()
             return f"Keep {len(self.selection)} of {count(groups, 'group')}."
         if not self.view.tested:
-            return "MDI alone gives no verdicts."
+            return "MDI pays noise too, and gives no verdicts: run clustered_mda to decide."
         if self.doubt:
-            return "Nothing can be kept or ranked: without skill, importance is noise."
+            return "Nothing can be kept or ranked: with no skill shown, importance may be noise."
         return "No group can be kept on this evidence."
 
     @property

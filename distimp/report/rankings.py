@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from distimp.report import style
 from distimp.report.view import NOTHING_LEARNED, View
-from distimp.report.words import count, is_clustered, is_mdi, method_title
+from distimp.report.words import count, is_clustered, is_mdi, method_title, sized
 from distimp.results.inference import DISCOVERY_LEVEL
 
 _CLEAR, _UNCLEAR = f"q ≤ {DISCOVERY_LEVEL:g}", "not significant"
@@ -17,7 +17,7 @@ _IN_SAMPLE, _DOUBTFUL = "in-sample, untested", "no skill, or not testable"
 _COLOURS = {
     _CLEAR: style.BLUE,
     _UNCLEAR: style.PALE,
-    _IN_SAMPLE: style.GREEN,
+    _IN_SAMPLE: "#7cc4ae",
     _DOUBTFUL: style.GREY,
 }
 _COMPARED_ROWS = 40
@@ -58,22 +58,25 @@ def compare(view: View, methods: list[str], window: Any, top: int | None) -> go.
     )
     by_feature = lines.set_index("feature")[["y"]].assign(width=0.7)
     by_group = bands.assign(width=bands["rows"] - 0.3)
-    for panel, domain in enumerate(style.panels(len(methods), 0.04), 1):
-        method = methods[panel - 1]
+    domains = style.panels(len(methods), 0.04)
+    for panel, (method, domain) in enumerate(zip(methods, domains, strict=True), 1):
         places = by_group if is_clustered(method) else by_feature
         rows = view.ranking(method, window).join(places, on="name", how="inner")
         title = {"text": f"<b>{method_title(method)}</b>", "font": {"color": style.INK}}
         figure.update_layout({f"xaxis{panel}": {"domain": domain, "title": title, "nticks": 5}})
         _add_bars(figure, rows, method, facts["doubt"], f"x{panel}")
-    if any(map(is_clustered, methods)):
-        _name_bands(figure, view.ranking(next(filter(is_clustered, methods)), window), bands)
+    sizes = view.groups(window)["group"].value_counts()
+    named = bands.loc[sizes[bands.index] > 1, "y"]
+    style.name_on_right(figure, named.rename(lambda g: sized(g, sizes[g])), f"x{len(methods)}")
     return figure
 
 
 def regimes(view: View, labels: Any, method: str, top: int | None) -> go.Figure:
     """A dot and its limits for each name in each regime."""
     table = view.result.by_regime(labels, method)
-    best = table.groupby("name")["mean"].max().sort_values(ascending=False, kind="stable")
+    # A group that lived through few of a regime's dates would top the list by luck.
+    seen = table["n_dates"] / table.groupby("regime")["n_dates"].transform("max")
+    best = (table["mean"] * seen).groupby(table["name"]).max().sort_values(ascending=False)
     names, by_regime = best.index[:top], table.groupby("regime", sort=False)
     titles = view.tracks(method)
     figure = style.figure(
@@ -167,27 +170,6 @@ def _compared_features(
     rank = lines.groupby("group").cumcount()
     each = max((rank.value_counts().sort_index().cumsum() <= _COMPARED_ROWS).sum(), 1)
     return lines[rank < each].assign(y=lambda table: np.arange(len(table)))
-
-
-def _name_bands(figure: go.Figure, groups: pd.DataFrame, bands: pd.DataFrame) -> None:
-    rows = groups[groups["size"] > 1].join(bands, on="name", how="inner")
-    names = style.rows_axis(
-        rows["label"], tickvals=rows["y"].tolist(), range=figure.layout.yaxis.range
-    )
-    last = [name for name in figure.layout if name.startswith("xaxis")]
-    anchor = f"x{len(last)}"
-    figure.update_layout(
-        yaxis2=names
-        | {
-            "overlaying": "y",
-            "matches": "y",
-            "side": "right",
-            "anchor": anchor,
-            "tickmode": "array",
-        }
-    )
-    # Plotly draws no axis that holds no trace.
-    figure.add_scatter(x=[], y=[], xaxis=anchor, yaxis="y2", showlegend=False)
 
 
 def _band(centre: float, rows: int) -> dict[str, Any]:

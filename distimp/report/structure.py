@@ -1,5 +1,6 @@
 """Figures of how a study was laid out: its groups, their stability, and its folds."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from distimp.plan.groups import average_linkage
 from distimp.plan.schedule import date_text
 from distimp.report import style
 from distimp.report.view import View
-from distimp.report.words import count, is_clustered
+from distimp.report.words import count, is_clustered, sized
 from distimp.results.stability import STABLE
 
 _ROLES = {
@@ -31,19 +32,18 @@ def dendrogram(view: View, window: Any, top: int | None) -> go.Figure:
     tree = average_linkage(1 - np.abs(correlation)) if len(groups) > 1 else np.empty((0, 4))
     order = leaves_list(tree) if len(tree) else np.arange(1)
     groups, total = groups.iloc[order], len(view.result.features)
-    height = np.clip(len(groups) * 10.5, 420, 1050) if len(groups) <= style.MOST_LABELS else 680
-    names = style.rows_axis(groups.index, tickfont={"size": min(12, height / len(groups) - 1)})
+    is_labelled, names = len(groups) <= style.MOST_LABELS, style.rows_axis(groups.index)
     figure = style.figure(
         f"{len(groups):,} of " * (len(groups) < total)
         + f"{count(total, 'feature')} in {count(groups.nunique(), 'group')}",
         f"Window ending {view.window(window)['label']}. Boxes mark the groups; columns are in the "
         "order of the rows.",
-        height,
+        max(len(groups) * 11.5, 420 if len(groups) < 30 else 680) if is_labelled else 680,
         xaxis={"domain": [0, 0.2], "range": [1.02, 0], "title": "1 − |ρ|", "zeroline": False},
         xaxis2=names | {"domain": [0.2, 1], "range": names["range"][::-1], "showticklabels": False},
         yaxis=names | {"side": "right", "anchor": "x2"},
         showlegend=False,
-        margin={"t": 64},
+        margin={"t": 76},
     )
     figure.add_heatmap(
         z=np.rint(correlation[np.ix_(order, order)] * 100).astype(np.int8),
@@ -57,6 +57,8 @@ def dendrogram(view: View, window: Any, top: int | None) -> go.Figure:
     )
     _add_lines(figure, _branches(tree, order), style.MUTED, "x")
     _add_lines(figure, _boxes(groups), style.INK, "x2")
+    if not is_labelled:
+        style.name_on_right(figure, _largest_groups(groups), "x2")
     return figure
 
 
@@ -70,9 +72,9 @@ def stability(view: View, window: Any, top: int | None) -> go.Figure:
     )
     groups = groups.assign(worst=groups[measures].min(axis=1))
     shown = groups.sort_values(["worst", "size"], ascending=[True, False]).head(top or len(groups))
-    labels = [f"{name} ({size})" if size > 1 else name for name, size in shown["size"].items()]
+    labels = map(sized, shown.index, shown["size"])
     figure = style.figure(
-        f"{(groups['worst'] < STABLE).sum()} of {count(len(groups), 'group')} unstable",
+        f"Unstable: {(groups['worst'] < STABLE).sum()} of {count(len(groups), 'group')}",
         f"Window ending {facts['label']}. The least stable come first; below the dotted line a "
         "group is unstable.",
         max(style.ROW * min(len(shown), style.MOST_LABELS), 160),
@@ -155,8 +157,18 @@ def _boxes(groups: pd.Series) -> list[list[tuple[float, float]]]:
     edges = np.flatnonzero(np.diff(pd.factorize(groups)[0], prepend=-1, append=-1)) - 0.5
     return [
         [(low, low), (low, high), (high, high), (high, low), (low, low)]
-        for low, high in zip(edges, edges[1:], strict=False)
+        for low, high in pairwise(edges)
     ]
+
+
+def _largest_groups(groups: pd.Series) -> pd.Series:
+    """The middle rows of the largest groups, as many as can be labelled without overlap."""
+    rows = pd.Series(np.arange(len(groups))).groupby(groups.to_numpy()).agg(["median", "size"])
+    named: dict[str, float] = {}
+    for name, row, size in rows.sort_values("size", ascending=False, kind="stable").itertuples():
+        if all(abs(row - other) > len(groups) / 48 for other in named.values()):
+            named[sized(name, size)] = row
+    return pd.Series(named)
 
 
 def _add_lines(

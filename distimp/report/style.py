@@ -31,6 +31,7 @@ _DOUBTS = {
 }
 _AXIS = {
     "automargin": True,
+    "ticks": "",
     "gridcolor": GRID,
     "zerolinecolor": MUTED,
     "zerolinewidth": 1,
@@ -39,12 +40,19 @@ _AXIS = {
 }
 _LAYOUT = {
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
-    "title": {"font": {"size": 14}, "x": 0, "xref": "container", "pad": {"l": 4}},
+    "title": {
+        "font": {"size": 15},
+        "subtitle": {"font": {"size": 12, "color": MUTED}},
+        "x": 0,
+        "y": 1,
+        "yanchor": "top",
+        "pad": {"t": 22},
+    },
     "paper_bgcolor": "white",
     "plot_bgcolor": "white",
     "xaxis": _AXIS,
     "yaxis": _AXIS,
-    "margin": {"l": 10, "r": 20, "t": 84, "b": 50},
+    "margin": {"l": 10, "r": 20, "t": 98, "b": 50},
     "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
     "hoverlabel": {"bgcolor": "white", "align": "left", "font": {"color": INK}},
     "hovermode": "closest",
@@ -54,10 +62,9 @@ _LAYOUT = {
 
 def figure(title: str, subtitle: str, height: float, **layout: Any) -> go.Figure:
     """An empty figure whose plot is `height` pixels tall."""
-    heading = {"text": text(title), "subtitle": {"text": text(subtitle), "font": {"color": MUTED}}}
-    heading |= {"y": 1, "yref": "container", "yanchor": "top", "pad": {"t": 22}}
+    heading = {"text": text(title), "subtitle": {"text": text(subtitle)}}
     return go.Figure(
-        layout={"template": {"layout": _LAYOUT}, "title": heading, "height": height + 134, **layout}
+        layout={"template": {"layout": _LAYOUT}, "title": heading, "height": height + 148, **layout}
     )
 
 
@@ -79,11 +86,21 @@ def rows_axis(names: Iterable[object], **options: Any) -> dict[str, Any]:
         "ticktext": labels,
         "range": [max(len(labels), 1) - 0.5, -0.5],
         "showticklabels": len(labels) <= MOST_LABELS,
+        "tickfont": {"size": 12 if len(labels) <= 50 else 10},
         "showgrid": False,
         "zeroline": False,
         "ticklabelstandoff": 6,
         **options,
     }
+
+
+def name_on_right(figure: go.Figure, rows: pd.Series, anchor: str) -> None:
+    """A second set of labels, beside the panel `anchor`, from each name's row."""
+    axis = rows_axis(rows.index, tickvals=rows.tolist(), range=figure.layout.yaxis.range)
+    place = {"overlaying": "y", "matches": "y", "side": "right", "anchor": anchor}
+    figure.update_layout(yaxis2=axis | place | {"tickmode": "array"})
+    # Plotly draws no axis that holds no trace.
+    figure.add_scatter(x=[], y=[], xaxis=anchor, yaxis="y2", showlegend=False)
 
 
 def windows_axis(view: View, most: int = 8, **options: Any) -> dict[str, Any]:
@@ -120,8 +137,9 @@ def measure(view: View, method: str) -> str:
     """The unit of a method's importance."""
     if is_mdi(method):
         return "share of impurity removed"
-    change = "gain when used alone" if method.endswith("sfi") else "loss without it"
-    return text(f"{view.score}: {change}")
+    if method.endswith("sfi"):
+        return text(f"gain in {view.score} when used alone")
+    return text(f"harm to {view.score} when {'dropped' if method.endswith('drop') else 'shuffled'}")
 
 
 def hover(rows: pd.DataFrame, names: Iterable[object]) -> list[str]:

@@ -42,7 +42,7 @@ def _best(answer: Answer) -> str:
 def _closing(answer: Answer) -> list[tuple[str, str]]:
     fading = series((name for name, _ in answer.fading), 4) or "Nothing"
     return [
-        ("Fading", f"{fading}." if answer.view.tested else ""),
+        ("Fading", f"{fading}." if answer.view.skill["has_skill"].any() else ""),
         ("Data", f"{answer.scope}."),
         ("Applied", " ".join(answer.applied)),
         ("Path", answer.path),

@@ -26,10 +26,10 @@ def heatmap(view: View, method: str, top: int | None) -> go.Figure:
     figure = style.figure(
         f"{method_title(method)} in each window: "
         + (f"top {len(shown)} of " * (len(shown) < len(tracks)) + count(len(tracks), unit)),
-        "Each window stands at its last date. Hover for names and values; drag to zoom.",
+        "Best first; each window stands at its last date. Hover for names, and drag to zoom.",
         height,
         xaxis=style.windows_axis(view, 7),
-        yaxis=style.rows_axis(shown, tickfont={"size": min(12, height / len(shown))}),
+        yaxis=style.rows_axis(shown),
         plot_bgcolor=style.GRID,
     )
     figure.add_heatmap(
@@ -95,7 +95,7 @@ def skill(view: View) -> go.Figure:
         "The band shows 2 standard errors. Each window stands at its last date.",
         240,
         xaxis=style.windows_axis(view),
-        yaxis={"title": style.text(f"{view.score}: gain over a constant"), "rangemode": "tozero"},
+        yaxis={"title": style.text(f"gain in {view.score}"), "rangemode": "tozero"},
     )
     hover = [
         f"{with_error(row.gain, row.se, '.3g')}<br>p {style.text(chance(row.p_value))}"
@@ -115,9 +115,9 @@ def running_skill(view: View, window: Any) -> go.Figure:
         style.window_subtitle(facts, "A steady climb is skill that held throughout"),
         240,
         xaxis={"showgrid": False, "zeroline": False, "exponentformat": "none"},
-        yaxis={"title": style.text(f"{view.score}: running gain"), "rangemode": "tozero"},
+        yaxis={"title": style.text(f"summed gain in {view.score}"), "rangemode": "tozero"},
         showlegend=False,
-        margin={"t": 64},
+        margin={"t": 76},
     )
     colour = style.MUTED if facts["doubt"] else style.BLUE
     return figure.add_scatter(

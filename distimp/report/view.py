@@ -9,7 +9,7 @@ import pandas as pd
 
 from distimp.errors import InputError, listing
 from distimp.plan.schedule import date_text
-from distimp.report.words import is_clustered, is_mdi, score_title
+from distimp.report.words import is_clustered, is_mdi, score_title, sized
 from distimp.results.findings import Findings
 from distimp.results.tables import Tables
 
@@ -92,8 +92,7 @@ class View:
         labels = pd.Series(_labels(latest), latest.index)
         if is_clustered(method):
             ended = latest["place"] < len(self.skill) - 1
-            until = self.skill["label"].to_numpy()[latest["place"]]
-            labels = labels.mask(ended, labels + " to " + until)
+            labels = labels.mask(ended, labels + ", ended")
         return labels[total.sort_values(ascending=False, kind="stable").index]
 
     @cached_property
@@ -106,7 +105,4 @@ class View:
 
 
 def _labels(rows: pd.DataFrame) -> list[str]:
-    return [
-        f"{name} ({size})" if size > 1 else name
-        for name, size in zip(rows["name"], rows["size"], strict=True)
-    ]
+    return list(map(sized, rows["name"], rows["size"]))

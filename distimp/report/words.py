@@ -52,6 +52,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def sized(name: str, size: int) -> str:
+    """A group's name, with its number of features if there are several."""
+    return f"{name} ({size})" if size > 1 else name
+
+
 def sentence(text: str) -> str:
     """A note with its capital and its full stop."""
     return capital(text.removesuffix(".")) + "."
