@@ -24,7 +24,7 @@ _REWRITES = (
     (r"(?i)^true$", "1"),
     (r"(?i)^false$", "0"),
     (r"^\((.*)\)$", r"-\1"),
-    (r"^(?:−|'-)", "-"),
+    (r"^(?:−|'-)(.+)$|^(.*\d)-$", r"-\1\2"),
     (r"^([-+]?) ?[$¥€£] ?| ?[$¥€£元]$", r"\1"),
 )
 
@@ -100,13 +100,25 @@ def as_numbers(column: pd.Series, name: str) -> np.ndarray:
     return numbers.to_numpy(zero_copy_only=False)
 
 
+def factorize(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Each row's place among the distinct cells, or -1; for categories, without hashing."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.factorize(column)
+    codes, categories = column.array.codes, column.dtype.categories
+    used = np.zeros(len(categories) + 1, bool)
+    used[codes] = True
+    if used[:-1].all():
+        return codes, categories
+    return np.append(np.cumsum(used[:-1]) - 1, -1)[codes], categories[used[:-1]]
+
+
 def asset_codes(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Each row's place among the assets' sorted texts (-1 if it has none), and those texts.
 
     Short whole numbers are padded to six digits, so that a stock whose leading zeros a
     spreadsheet has dropped is still the same stock.
     """
-    codes, distinct = pd.factorize(column)
+    codes, distinct = factorize(column)
     text = as_text(distinct, ("", "--", "NaN", "nan", "#N/A"))  # NA and NAN are tickers
     text = pc.replace_substring_regex(text, r"""^(?:'|=")?(\d+)(?:\.0|")?$""", r"\1")
     short = pc.match_substring_regex(text, r"^(0|[1-9]\d{0,4})$")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError
-from distimp.panel.cells import as_text
+from distimp.panel.cells import as_text, factorize
 
 NO_DATE = np.iinfo(np.int64).min
 PERIODS = "integer"
@@ -23,6 +23,7 @@ _NUMBER_FORMATS = {
     "us": (3e14, 5e15),
     "ns": (3e17, 5e18),
 }
+_PLAIN = re.compile(r"\d{4}-\d\d?-\d\d?")
 _YEAR_FIRST = r"^(\d{4}) ?[-/.年] ?(\d\d?)(?: ?[-/.月] ?(\d\d?)[日号]?|月)?(?:[ T]+(.*))?$"
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
 _ZONE = r"(?<=:\d\d)(\.\d+)? ?(?:Z|UTC|[-+]\d\d:?\d\d)$"
@@ -35,6 +36,8 @@ def settle_format(sample: pd.Series, date_format: str | None) -> str | None:
     distinct = _distinct(sample)[1].dropna()
     if distinct.dtype.kind not in "iuf" or distinct.empty:
         return None
+    if distinct.between(*_NUMBER_FORMATS["%Y%m%d"]).mean() >= 0.5:
+        return "%Y%m%d"  # so that a stray number is shown, and doesn't turn the rest into periods
     low, high = distinct.min(), distinct.max()
     fitting = (name for name, span in _NUMBER_FORMATS.items() if span[0] <= low <= high < span[1])
     return next(fitting, PERIODS)
@@ -77,9 +80,7 @@ def _microseconds(column: pd.Series) -> np.ndarray:
 
 def _distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
     """Each row's place among the distinct cells, and those as timestamps, numbers or text."""
-    codes, cells = pd.factorize(column)
-    if isinstance(cells, pd.CategoricalIndex):
-        cells = cells.astype(cells.categories.dtype)
+    codes, cells = factorize(column)
     if isinstance(cells, pd.PeriodIndex):
         cells = cells.to_timestamp()
     if cells.dtype.kind in "Miuf":
@@ -97,8 +98,10 @@ def _parse(cells: pd.Series, name: str, date_format: str | None) -> pd.Series:
     text = pd.Series(as_text(cells).to_pylist(), cells.index, dtype=object)
     if date_format is None:
         return _parse_text(text, name)
+    # strptime would take 2023031 for the first of March.
+    whole = text.mask(text.str.fullmatch(r"\d{7}") & (date_format == "%Y%m%d"))
     try:
-        parsed = pd.to_datetime(text, format=date_format, errors="coerce")
+        parsed = pd.to_datetime(whole, format=date_format, errors="coerce")
     except ValueError as error:
         raise InputError(f"date_format {date_format!r} can't be used: {error}") from error
     # The format settles what is ambiguous; a second date column may well be written plainly.
@@ -115,6 +118,8 @@ def _parse_counts(numbers: pd.Series, unit: str) -> pd.Series:
 
 
 def _parse_text(text: pd.Series, name: str) -> pd.Series:
+    if all(map(_PLAIN.fullmatch, text)):
+        return pd.to_datetime(text, format="%Y-%m-%d", errors="coerce")
     text = text.str.normalize("NFKC").str.replace(_ZONE, r"\1", regex=True)
     text = text.str.replace(_YEAR_LAST, _year_first(text, name), regex=True)
     text = text.str.replace(_YEAR_FIRST, _iso, regex=True)

@@ -23,7 +23,7 @@ _FORMATS = {
     **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
     **dict.fromkeys(("feather", "arrow", "ipc", "ftr"), "feather"),
     **dict.fromkeys(("csv", "tsv", "tab", "txt"), "text"),
-    **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "excel"),
+    **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls"), "excel"),
 }
 _NAME = re.compile(r"(?is)(.*?)(?:\.([a-z]+))??(?:\.(gz|bz2|xz|zst|lz4|zip))?")
 _DATE_IN_NAME = re.compile(

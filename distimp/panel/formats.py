@@ -75,9 +75,8 @@ def _unpacked(handle: IO[bytes], file: File) -> Any:
 def _sheet(stream: IO[bytes], file: File, name: str | None) -> CalamineSheet:
     book = CalamineWorkbook.from_filelike(stream)
     names = [each for each in book.sheet_names if name in (None, each)]
-    tables = [
-        each for each in map(book.get_sheet_by_name, names) if min(each.height, each.width) > 1
-    ]
+    sheets = (book.get_sheet_by_name(each, load_merged_cells=True) for each in names)
+    tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1]
     if len(tables) != 1:
         raise InputError(
             f"{file} has {len(tables)} sheets {f'named {name!r} ' if name else ''}with a table, "

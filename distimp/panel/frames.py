@@ -15,6 +15,7 @@ from distimp.panel.names import Columns, flat_name, require_distinct
 from distimp.panel.roles import Roles
 from distimp.panel.rows import Order, padding_rows, sort_rows
 from distimp.panel.slab import Slab
+from distimp.panel.stacking import plain_types
 from distimp.panel.tally import Census, Tally
 
 _SAMPLE_RUNS, _SAMPLE_RUN_ROWS = 8, 1024
@@ -36,7 +37,7 @@ def as_frame(data: Any) -> pd.DataFrame:
             "For files, use read_panel; for a lazy frame, collect it first."
         )
     table = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)
-    return table.to_pandas(split_blocks=True, date_as_object=False)
+    return plain_types(table).to_pandas(split_blocks=True, date_as_object=False)
 
 
 def frame_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:

@@ -106,7 +106,7 @@ def _rank_sums(codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     sums = np.zeros((4, len(codes) - 1))
     for line in range(len(codes) - 1):
         for date in range(len(bounds) - 1):
-            n = sum_y = xy = xx = yy = 0
+            n = sum_y = xy = xx = yy = np.int64(0)
             for row in range(bounds[date], bounds[date + 1]):
                 x = np.int64(codes[line, row])
                 y = np.int64(codes[-1, row]) * (x > 0)

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate
 from statistics import median_high, mode
 
 import pyarrow as pa
@@ -11,7 +13,7 @@ import pyarrow as pa
 from distimp.errors import InputError
 from distimp.panel.cells import parse_numbers
 
-_LINES = 60
+_FEWEST_LINES, _MOST_LINES, _ENOUGH_TEXT = 20, 100, 1 << 14
 _QLIB_GROUPS = {"feature", "label"}
 
 Grid = list[list[str]]
@@ -30,6 +32,7 @@ class Header:
 def find_header(text: str, where: str) -> Header:
     """The header is the first line that reaches about as far to the right as the rows do."""
     try:
+        text = _first_lines(text)
         delimiter = _delimiter(text)
         grid, line_numbers = _split(text, delimiter)
     except csv.Error as error:
@@ -66,9 +69,17 @@ def find_decimal(header: Header, where: str) -> str:
     return "."
 
 
+def _first_lines(text: str) -> str:
+    for count, line_break in enumerate(re.finditer(r"\r\n?|\n", text), 1):
+        end = line_break.end()
+        if count >= (_FEWEST_LINES if end > _ENOUGH_TEXT else _MOST_LINES):
+            return text[:end]
+    return text
+
+
 def _split(text: str, delimiter: str) -> tuple[Grid, list[int]]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
-    lines = [([cell.strip() for cell in row], reader.line_num) for row in islice(reader, _LINES)]
+    lines = [([cell.strip() for cell in row], reader.line_num) for row in reader]
     return [row for row, _ in lines], [number for _, number in lines]
 
 
@@ -91,7 +102,7 @@ def _is_qlib(row: list[str]) -> bool:
 
 def _qlib_names(groups: list[str], names: list[str], keys: list[str]) -> list[str]:
     """pandas saves two levels of columns and a named index as three lines."""
-    spread = accumulate(groups, lambda earlier, group: group or earlier)
+    spread: Iterable[str] = accumulate(groups, lambda earlier, group: group or earlier)
     return [
         key or str((group, name)) for group, name, key in zip(spread, names, keys, strict=False)
     ]

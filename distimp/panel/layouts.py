@@ -28,7 +28,12 @@ class Family:
     asset_is_name: bool = False
     names: set[str] = field(default_factory=set)
     files: dict[File, None] = field(default_factory=dict)
-    parts: list[Any] = field(default_factory=list)
+    parts: list[pa.Table] = field(default_factory=list)
+
+    def drain(self) -> pa.Table:
+        """Stack the tables and let go of them, so that their memory can be used again."""
+        parts, self.parts = self.parts, []
+        return stack(parts)
 
 
 @dataclass
@@ -44,21 +49,22 @@ class Layout:
     keys: dict[str, str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
 
-    def add(self, file: File, table: pa.Table, stems: Collection[str]) -> tuple[Family, pa.Table]:
-        """The table's family, and the table with its keys in place."""
+    def add(self, file: File, table: pa.Table, stems: Collection[str]) -> None:
+        """Put a table in its family, with its keys in place."""
         table = plain_types(table)
         stored = table.column_names
         for key, value in file.keys:
             table = table if key in stored else _with_constant(table, key, value)
         if self._is_matrix(table.column_names, stems):
-            return self._add_matrix(file, table)
+            self._add_matrix(file, table)
+            return
         table, asset_is_name = self._with_keys(file, table)
         names = set(stored).intersection(table.column_names) - {*self.keys.values()}
         family = self._family(file, set(filterfalse(UNNAMED.fullmatch, names)), False)
         family.asset_is_name = asset_is_name
         if asset_is_name and len(family.files) > 1:
             self.notes.setdefault("asset", file.note("asset", file.asset_in_name))
-        return family, table
+        family.parts.append(table)
 
     def with_name_keys(self, file: File, n_files: int) -> File:
         """A file like those added, with the keys that its name stands in for."""
@@ -87,14 +93,14 @@ class Layout:
         stocks = sum(name in self.assets or bool(_STOCK_CODE.fullmatch(name)) for name in names[1:])
         return 2 * stocks >= len(names)
 
-    def _add_matrix(self, file: File, table: pa.Table) -> tuple[Family, pa.Table]:
+    def _add_matrix(self, file: File, table: pa.Table) -> None:
         self.notes["matrix"] = "Files with a column for each stock were read as one factor each."
         date = self._find(table, "date") or table.column_names[0]
         factor = self.matrix_names[0] if self.lone_matrix else file.stem
         stocks = [name for name in table.column_names if not UNNAMED.fullmatch(name)]
         stocks = [name for name in stocks if name != date and name not in dict(file.keys)]
         table = self._rename(table.select([date, *stocks]), "date", date)
-        return self._family(file, {factor}, True), table
+        self._family(file, {factor}, True).parts.append(table)
 
     def _with_keys(self, file: File, table: pa.Table) -> tuple[pa.Table, bool]:
         date, asset = (self._find(table, key) for key in ("date", "asset"))
@@ -133,23 +139,27 @@ class Layout:
     def _side(self, family: Family, table: pa.Table) -> Side:
         if family.asset_is_name and len(family.files) == 1:
             table = table.drop_columns(self.keys["asset"])
-        frame = table.to_pandas(split_blocks=not family.is_matrix, date_as_object=False)
+        frame = table.to_pandas(
+            split_blocks=not family.is_matrix, date_as_object=False, self_destruct=True
+        )
         factor = min(family.names) if family.is_matrix else None
         return Side(frame, factor, str(next(iter(family.files))))
 
 
 def load_frame(files: list[File], layout: Layout, only: str | None = None) -> pd.DataFrame:
     """Read files into one long frame."""
+    _gather(files, layout, only)
+    if not layout.families:
+        raise InputError(f"{files[0]} has no rows.")
+    return layout.frame([each.drain() for each in layout.families], layout.spelling.date_format)
+
+
+def _gather(files: list[File], layout: Layout, only: str | None) -> None:
     stems = {file.stem for file in files}
     loaded = in_threads(lambda file: list(read_tables(file, layout.spelling, only)), files)
     for file, tables in zip(files, loaded, strict=True):
         for table in filter(len, tables):
-            family, keyed = layout.add(file, table, stems)
-            family.parts.append(keyed)
-    if not layout.families:
-        raise InputError(f"{files[0]} has no rows.")
-    tables = [stack(family.parts) for family in layout.families]
-    return layout.frame(tables, layout.spelling.date_format)
+            layout.add(file, table, stems)
 
 
 def _heads(table: pa.Table) -> dict[str, Any]:

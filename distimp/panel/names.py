@@ -33,7 +33,7 @@ _QLIB = re.compile(r"""\('(feature|label)', (['"])(.*)\2\)""")
 
 def flat_name(name: object) -> str:
     """A column's name as text; of qlib's ("feature", name) and ("label", name), the name."""
-    if match := _QLIB.fullmatch(str(name)):
+    if str(name).startswith("(") and (match := _QLIB.fullmatch(str(name))):
         return match[3]
     if isinstance(name, tuple) and not any(name[1:]):
         return str(name[0])

@@ -43,7 +43,8 @@ class Options:
             given["features"] = name_tuple(given["features"])
         if given["horizon"] is not None:
             given["horizon"] = int(given["horizon"])
-        return cls(**given | {"transform": Preparation.named(given["transform"])})
+        given["transform"] = Preparation.named(given["transform"])
+        return cls(**given)
 
     @property
     def not_keys(self) -> set[str | None]:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from distimp.errors import InputError, listing
+from distimp.panel.neutralising import neutralise
 from distimp.panel.slab import Slab
 from distimp.ranks import run_bounds
 
 _SCALES = ("rank", "zscore", "none")
 _FILLS = ("median", "mean", "zero")
 _MAD_TO_SD = 1.4826
-_ROUNDING = 1e-6  # of float32 values, with a margin
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,10 @@ class Preparation:
             reach[reach == 0] = np.inf
             lines = np.clip(lines, median - reach, median + reach)
         if self.fill:
-            filler = {"median": _median, "mean": _mean, "zero": lambda _: 0}[self.fill](lines)
+            filler = {"median": _median, "mean": _mean}.get(self.fill, np.zeros_like)(lines)
             lines = np.where(np.isnan(lines), filler, lines)
         if self.neutralise:
-            lines = _residuals(lines.astype(np.float64), _design(exposures))
+            lines = neutralise(lines, exposures)
         if self.scale == "zscore":
             lines = lines - _mean(lines)
             spread = np.sqrt(_mean(lines * lines))
@@ -128,34 +128,3 @@ def _mean(lines: np.ndarray) -> np.ndarray:
     total = np.where(present, lines, 0).sum(axis=1, keepdims=True, dtype=np.float64)
     with np.errstate(invalid="ignore"):
         return total / np.count_nonzero(present, axis=1, keepdims=True)
-
-
-def _design(exposures: list[np.ndarray]) -> np.ndarray:
-    """Regressors x rows. A missing group is a group, and a missing number is the date's mean."""
-    lines = [np.ones((1, len(exposures[0])))]
-    for exposure in exposures:
-        if exposure.dtype.kind == "i":
-            lines.append(np.unique(exposure)[:, None] == exposure)
-        else:
-            known = np.where(np.isfinite(exposure), exposure, np.nan)[None]
-            centred = np.nan_to_num(known - _mean(known))
-            lines.append(centred / (np.abs(centred).max() or 1))
-    return np.vstack(lines)
-
-
-def _residuals(lines: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """Least squares of each line over its own present rows."""
-    missing = np.isnan(lines)
-    known = np.where(missing, 0, lines)
-    gram, moments = design @ design.T, known @ design.T
-    slopes = moments @ np.linalg.pinv(gram, 1e-11, hermitian=True)
-    if len(gappy := np.flatnonzero(missing.any(axis=1))):
-        grams = np.stack([gram - (gaps := design[:, missing[line]]) @ gaps.T for line in gappy])
-        # A trace of ridge settles regressors that are redundant or absent in a line's rows.
-        grams += 1e-9 * np.eye(len(gram))
-        slopes[gappy] = np.linalg.solve(grams, moments[gappy, :, None])[..., 0]
-    residuals = lines - slopes @ design
-    # What is left of a factor that the exposures explain is rounding, which ranks would magnify.
-    floor = _ROUNDING * np.abs(known).max(axis=1, keepdims=True)
-    residuals[np.fmax.reduce(np.abs(residuals), axis=1) <= floor[:, 0]] *= 0
-    return residuals

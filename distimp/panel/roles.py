@@ -148,7 +148,7 @@ def _sample_keys(sample: Columns, roles: Roles, others: list[str]) -> tuple[np.n
 
 
 def _other_uses(names: Collection[str], roles: Roles) -> dict[str, str]:
-    uses = {}
+    uses: dict[str, str] = {}
     if _ALPHALENS_RETURN.fullmatch(roles.target):
         uses |= dict.fromkeys(filter(_ALPHALENS_RETURN.fullmatch, names), ANOTHER_LABEL)
         uses["factor_quantile"] = "alphalens' own binning of the factor"

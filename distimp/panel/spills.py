@@ -48,9 +48,8 @@ class Spiller:
         stems, cells = {file.stem for file in files}, 0
         for file in files:
             for table in filter(len, read_tables(file, self.layout.spelling)):
-                family, keyed = self.layout.add(file, table, stems)
-                family.parts.append(keyed)
-                cells += keyed.num_rows * keyed.num_columns
+                self.layout.add(file, table, stems)
+                cells += table.num_rows * table.num_columns
                 if cells >= CELLS_IN_MEMORY:
                     self._flush()
                     cells = 0
@@ -63,7 +62,7 @@ class Spiller:
     def frames(self) -> Iterator[pd.DataFrame]:
         """The long table, in parts of consecutive dates."""
         schemas = [self._schema(place) for place in self._spills]
-        for first, stop in pairwise(self._edges):
+        for first, stop in pairwise(self._edges.tolist()):
             tables = [
                 stack([self._rows(spill, first, stop) for spill in spills], schema)
                 for spills, schema in zip(self._spills.values(), schemas, strict=True)
@@ -93,8 +92,7 @@ class Spiller:
         for place, family in enumerate(self.layout.families):
             if family.parts:
                 spills = self._spills.setdefault(place, [])
-                spills.append(self._spill(stack(family.parts), f"{place}-{len(spills)}.arrow"))
-                family.parts.clear()
+                spills.append(self._spill(family.drain(), f"{place}-{len(spills)}.arrow"))
 
     def _spill(self, table: pa.Table, name: str) -> Spill:
         date = self.layout.keys["date"]

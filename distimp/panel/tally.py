@@ -101,11 +101,13 @@ class Tally:
         return Census(coding, rows_per_date, spans, self._left_out)
 
     def _add_spans(self, rows: Rows, labelled: np.ndarray) -> None:
-        end = np.where(labelled, rows.date if rows.end is None else rows.end, NO_DATE)
+        end = rows.date if rows.end is None else rows.end
         starts = np.ones(len(end), bool)
-        starts[1:] = (end[1:] != end[:-1]) | (rows.date[1:] != rows.date[:-1])
+        starts[1:] = (rows.date[1:] != rows.date[:-1]) | (labelled[1:] != labelled[:-1])
+        starts[1:] |= end[1:] != end[:-1]
         first = np.flatnonzero(starts)
-        counts = np.stack([rows.date[first], end[first], np.diff(first, append=len(end))])
+        ends = np.where(labelled[first], end[first], NO_DATE)
+        counts = np.stack([rows.date[first], ends, np.diff(first, append=len(end))])
         self._counts.append(counts)
         self._unmerged += len(first)
         if self._unmerged > _SPANS_BETWEEN_MERGES:

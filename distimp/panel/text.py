@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
-from typing import IO
+from itertools import zip_longest
+from typing import IO, Any
 
 import charset_normalizer
 import numpy as np
@@ -25,7 +26,7 @@ _BLOCK_BYTES = 1 << 26
 _ENCODINGS = ["utf_8", "utf_16", "gb18030"]
 _KEY_TYPE = pa.dictionary(pa.int32(), pa.string())
 # Arrow would drop a code's leading zeros, and move a time with an offset to another day.
-_KEPT_AS_TEXT = re.compile(r"0\d+$|\d{4}-\d\d-\d\d")
+_KEPT_AS_TEXT = re.compile(r"\n(0\d+\n|\d{4}-\d\d-\d\d)")
 _REMARK = r"^\s*$|^\s*(#|[^\d\s][^,;|\t]*([:：]|\S \S))|^[^\d,;|\t]+$"
 
 
@@ -67,7 +68,7 @@ def text_tables(stream: IO[bytes], where: str, spelling: Spelling) -> Iterator[p
     try:
         for number, block in enumerate(_blocks(head, stream, encoding)):
             table = _parse(block, header, 0 if number else header.n_lines, types, decimal)
-            yield _with_numbers(_without_remarks(table), types, decimal)
+            yield _with_numbers(_without_total(_without_remarks(table)), types, decimal)
     except (UnicodeError, pa.ArrowInvalid) as error:
         remedy = (
             "Set encoding." if re.search("(?i)utf-?8|codec", str(error)) else "Correct the row."
@@ -92,27 +93,42 @@ def _require_usable(names: list[str], where: str) -> None:
 
 
 def _text_columns(header: Header, spelling: Spelling) -> dict[str, pa.DataType]:
-    rows = (zip(header.names, row, strict=False) for row in header.rows)
-    kept = {name for row in rows for name, cell in row if _KEPT_AS_TEXT.match(cell)}
+    columns = zip(header.names, zip_longest(*header.rows, fillvalue=""), strict=False)
+    kept = [name for name, cells in columns if _KEPT_AS_TEXT.search("\n" + "\n".join(cells) + "\n")]
     keys = spelling.keys_among(header.names)
     return dict.fromkeys(kept, pa.string()) | dict.fromkeys(keys, _KEY_TYPE)
 
 
-def _blocks(head: bytes, stream: IO[bytes], encoding: str) -> Iterator[memoryview]:
-    """UTF-8 in whole lines, never cut inside quotes."""
-    decoder = codecs.getincrementaldecoder(encoding)()
-    rest, block = b"", head
-    while block:
-        more = stream.read(_BLOCK_BYTES)
+def _blocks(head: bytes, stream: Any, encoding: str) -> Iterator[memoryview]:
+    """UTF-8 in whole rows; one buffer serves all, as fresh memory costs more than the reading."""
+    decode = codecs.getincrementaldecoder(encoding)().decode
+    rest, buffer = head if encoding == "utf_8" else decode(head).encode(), bytearray()
+    while len(head) == _HEAD_BYTES:
+        # The buffer starts small, as most files are.
+        room = min(_BLOCK_BYTES, 4 * len(buffer) or _HEAD_BYTES)
+        if len(buffer) < len(rest) + room // 2:
+            buffer = bytearray(len(rest) + room)
+        block, start = buffer, len(rest)
+        block[:start] = rest
+        if (size := start + stream.readinto(memoryview(block)[start:])) == start:
+            break
         if encoding != "utf_8":
-            block = decoder.decode(block, final=not more).encode()
-        block = rest + block
-        cut = block.rfind(b"\n") + 1 if more else len(block)
-        if more and b'"' in block and block.count(b'"', 0, cut) % 2:
-            cut = block.rfind(b"\n", 0, block.rfind(b'"', 0, cut)) + 1
-        if cut:
-            yield memoryview(block)[:cut] if more else memoryview(block + b"\n")
-        rest, block = block[cut:], more
+            block = block[:start] + decode(block[start:size]).encode()
+            size = len(block)
+        if cut := _last_row_end(block, size):
+            yield memoryview(block)[:cut]
+        rest = bytes(block[cut:size])
+    yield memoryview(rest + decode(b"", True).encode() + b"\n")
+
+
+def _last_row_end(block: bytearray, size: int) -> int:
+    """Just after the last line break that is not inside quotes."""
+    cut = block.rfind(b"\n", 0, size) + 1
+    if block.find(b'"', 0, cut) < 0:
+        return cut
+    pieces = np.array_split(np.frombuffer(block, np.uint8, cut), 256)  # each stays in the cache
+    in_quotes = sum(np.count_nonzero(piece == ord('"')) for piece in pieces) % 2
+    return block.rfind(b"\n", 0, block.rfind(b'"', 0, cut)) + 1 if in_quotes else cut
 
 
 def _parse(
@@ -123,18 +139,14 @@ def _parse(
         short = row.actual_columns < row.expected_columns
         return "skip" if blank or (short and re.match(_REMARK, row.text)) else "error"
 
-    return arrow_csv.read_csv(
-        pa.BufferReader(block),
-        arrow_csv.ReadOptions(
-            column_names=header.names, skip_rows=skip, block_size=_HEAD_BYTES * 2
-        ),
-        arrow_csv.ParseOptions(
-            delimiter=header.delimiter,
-            newlines_in_values=b'"' in block.obj,
-            invalid_row_handler=skip_remarks,
-        ),
-        arrow_csv.ConvertOptions(column_types=types, null_values=MISSING, decimal_point=decimal),
-    )
+    reading = arrow_csv.ReadOptions(column_names=header.names, skip_rows=skip, block_size=1 << 22)
+    parsing = arrow_csv.ParseOptions(delimiter=header.delimiter, invalid_row_handler=skip_remarks)
+    cells = arrow_csv.ConvertOptions(column_types=types, null_values=MISSING, decimal_point=decimal)
+    try:
+        return arrow_csv.read_csv(pa.BufferReader(block), reading, parsing, cells)
+    except pa.ArrowInvalid:
+        parsing.newlines_in_values = True  # slower, and seldom needed
+        return arrow_csv.read_csv(pa.BufferReader(block), reading, parsing, cells)
 
 
 def _without_remarks(table: pa.Table) -> pa.Table:
@@ -152,6 +164,11 @@ def _without_remarks(table: pa.Table) -> pa.Table:
     keep = np.ones(len(table), bool)
     keep[np.asarray(empty)] = (filled > 1) | (filled > remarks)
     return table if keep.all() else table.filter(keep)
+
+
+def _without_total(table: pa.Table) -> pa.Table:
+    is_total = len(table) and table[0][-1].as_py() in ("Total", "Totals", "合计", "总计")
+    return table[:-1] if is_total else table
 
 
 def _is_text(kind: pa.DataType) -> bool:

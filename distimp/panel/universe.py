@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ class Condition:
         cells, value = self._comparable(column)
         return (_COMPARE[self.sign](cells, value) & cells.notna()).to_numpy(bool, na_value=False)
 
-    def _comparable(self, column: pd.Series) -> tuple[pd.Series, object]:
+    def _comparable(self, column: pd.Series) -> tuple[pd.Series, Any]:
         value = pd.Series([self.value])
         if self.is_flag:
             return pd.Series(self._flags(column)), 1

@@ -47,7 +47,9 @@ def test_ambiguous_day_and_month():
     assert list(dates_of(["01/02/2023", "01/03/2023"], date_format="%d/%m/%Y").month) == [2, 3]
 
 
-@pytest.mark.parametrize("cells", [["2023-02-28", "2023-02-30"], [20230228, 20230230], [1, 1.5]])
+@pytest.mark.parametrize(
+    "cells", [["2023-02-28", "2023-02-30"], [20230228, 20230230], [20230228, 2023031], [1, 1.5]]
+)
 def test_a_bad_date_is_shown(cells):
     with pytest.raises(di.InputError, match=str(cells[1])):
         dates_of(cells)

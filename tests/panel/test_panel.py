@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import distimp as di
@@ -121,6 +122,15 @@ def test_stricter_than_the_model(long, contents):
         assert restored.tolist() == long[name].tolist()
 
 
+def test_polars_categories(long, tmp_path, assert_same):
+    long["sector"] = pd.Categorical(np.where(long.asset < "3", "bank", "tech"))
+    table, expected = pl.from_pandas(long), di.Panel(long, "ret", horizon=1)
+    table.write_parquet(tmp_path / "a.parquet")
+    assert_same(di.Panel(table, "ret", horizon=1), expected)
+    assert_same(di.read_panel(tmp_path, "ret", horizon=1), expected)
+    assert_same(di.read_panel(di.convert(tmp_path, tmp_path / "b"), "ret", horizon=1), expected)
+
+
 def test_a_later_category_changes_no_earlier_code(long, contents):
     long["sector"] = pd.Categorical(np.where(long.date > "2023-02-20", "AI", long.asset.str[0]))
     early = contents(di.Panel(long[long.sector != "AI"], "ret", horizon=1))["values"]
@@ -183,7 +193,7 @@ def test_bookkeeping_as_factors(long):
         "listed": pd.Timestamp("1991-04-03"),
         "ann_date": 20221231 + rng.integers(0, 2, len(long)) * 9100,
         "analysts": rng.integers(0, 30, len(long)),
-        "weekday": long.date.dt.weekday,
+        "weekday": long.date.dt.day_of_week,
     }
     panel = di.Panel(long.assign(**extra), "ret", horizon=1)
     assert panel.features == (*FACTORS, "analysts", "weekday")

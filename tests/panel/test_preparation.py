@@ -12,6 +12,7 @@ def frame():
     frame = pd.DataFrame(rng.standard_t(2, (240, 3)), columns=["a", "b", "kept"])
     frame["b"] = frame.b.mask((rng.random(240) < 0.2) | (date == 2) | (asset % 4 == 0))
     sector = np.array(["w", "x", "y", "z"])[asset % 4]
+    frame["board"] = np.where(asset < 25, "main", "growth")
     return frame.assign(date=date, asset=asset, sector=sector, size=rng.normal(20, 2, 240), y=0.5)
 
 
@@ -22,7 +23,7 @@ def slow(values, rows, steps):
     if steps.fill:
         values = values.fillna(0 if steps.fill == "zero" else values.agg(steps.fill))
     if steps.neutralise:
-        design = pd.get_dummies(rows[["sector", "size"]], dtype=float)
+        design = pd.get_dummies(rows[list(steps.neutralise)], dtype=float).assign(one=1)
         known = values.notna()
         values = values - design @ np.linalg.lstsq(design[known], values[known])[0]
     return (
@@ -38,6 +39,8 @@ def slow(values, rows, steps):
         di.Preparation("zscore", winsorise=3, fill="median"),
         di.Preparation("none", fill="zero"),
         di.Preparation("rank", neutralise=["sector", "size"]),
+        di.Preparation("none", neutralise=["size"]),
+        di.Preparation("none", neutralise=["size", "board", "sector"]),
         di.Preparation("zscore", 5, "mean", ["sector", "size"]),
     ],
 )

@@ -92,7 +92,7 @@ def titled(padding):
     def write(frame, path):
         lines = frame.to_csv(index=False, lineterminator="\n").splitlines()
         above = [f"Factor export{padding}", f"Made:,2024-01-01{padding[1:]}", padding]
-        below = [padding, f"数据来源：Wind{padding}"]
+        below = ["合计,,1,1,1,1", padding, f"数据来源：Wind{padding}"]
         text = "\r\n".join([*above, *lines[:9], padding, *lines[9:], *below])
         path.write_bytes(text.encode("gbk"))
 
@@ -160,15 +160,23 @@ for name in ("vendor export", "xlsx", "hive", "csv by stock", "csv matrices", "l
 FORMS["qlib, converted"] = converted(FORMS["qlib parquet"])
 
 
+def importances(panel):
+    model = di.ForestRegressor(n_estimators=5, min_samples_leaf=5)
+    summary = di.importance(panel, model, cv=di.PurgedKFold(3), progress=False).summary()
+    return summary[["method", "name", "mean", "se"]]
+
+
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_panel_and_importances_of_clean_parquet(
-    long, tmp_path, tmp_path_factory, assert_same, form
-):
+def test_every_form_gives_the_importances_of_clean_parquet(long, tmp_path, assert_same, form):
     panel = FORMS[form](long, tmp_path)
-    clean = tmp_path_factory.mktemp("clean") / "a.parquet"
-    long.rename(columns={"G/PE": panel.features[1].replace("市盈率", "")}).to_parquet(clean)
+    clean = tmp_path / "clean.parquet"
+    # A factor that names a file has no slash.
+    long.rename(columns={"G/PE": "G_PE"} if "G_PE" in panel.features else {}).to_parquet(clean)
     expected = di.read_panel(clean, "ret", horizon=1)
     assert_same(panel, expected)
+    found = importances(panel)
+    assert found["mean"].nunique() > 3
+    pd.testing.assert_frame_equal(found, importances(expected), check_exact=True)
 
 
 def test_blocks_of_a_large_file_agree(long, tmp_path, assert_same, monkeypatch):
@@ -176,9 +184,10 @@ def test_blocks_of_a_large_file_agree(long, tmp_path, assert_same, monkeypatch):
     monkeypatch.setattr(text, "_BLOCK_BYTES", 999)
     long.loc[:150, "size"] = long["size"].round()
     saved = long.assign(size=[f"{v:.0f}" if v % 1 == 0 else f"{v:,}" for v in long["size"]])
-    for encoding in ("utf-8", "gbk", "utf-16"):
-        saved.assign(remark="两\n行").to_csv(tmp_path / "a.csv", index=False, encoding=encoding)
-        assert_same(di.read_panel(tmp_path, "ret", horizon=1), di.Panel(long, "ret", horizon=1))
+    for encoding, suffix in [("utf-8", ""), ("gbk", ".gz"), ("utf-16", ".zip")]:
+        path = tmp_path / f"a.csv{suffix}"
+        saved.assign(remark="两\n行").to_csv(path, index=False, encoding=encoding)
+        assert_same(di.read_panel(path, "ret", horizon=1), di.Panel(long, "ret", horizon=1))
 
 
 def test_a_series_split_over_files_is_a_series(tmp_path, assert_same):
