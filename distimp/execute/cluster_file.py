@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import yaml
 
-from distimp.errors import InputError, listing, require_extra
+from distimp.errors import InputError, listing, require_count, require_extra
 
 _KEYS = {"module": str, "class": str, "kwargs": dict, "scale": int, "adapt": dict, "config": dict}
 _KINDS = {str: "a name", dict: "indented `name: value` lines", int: "a number of workers"}
@@ -83,6 +83,7 @@ def _check(given: dict[str, Any], path: Path) -> None:
             raise InputError(f"{path} has the unknown key {key!r}; it takes {listing(_KEYS)}.")
         if not isinstance(value, _KEYS[key]):
             raise InputError(f"In {path}, {key} takes {_KINDS[_KEYS[key]]}, not {value!r}.")
+    require_count(f"In {path}, scale", given.get("scale", 1), 1)
     if "scale" in given and "adapt" in given:
         raise InputError(f"{path} has both scale and adapt. Keep one.")
 

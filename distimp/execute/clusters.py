@@ -70,8 +70,8 @@ def _start(file: ClusterFile, name: str, stack: ExitStack) -> "Client":
         cluster = stack.enter_context(make(**file.kwargs))
         if file.adapt is not None:
             cluster.adapt(**file.adapt)
-        elif file.scale is not None:
-            cluster.scale(file.scale)
+        elif file.scale is not None:  # Dask's own `scale` never replaces a job that has ended
+            cluster.adapt(minimum=file.scale, maximum=file.scale)
         return stack.enter_context(Client(cluster))
     except (TypeError, ValueError, ImportError) as error:
         raise InputError(f"The cluster {name} can't be made: {error}") from error

@@ -43,7 +43,6 @@ class Cluster:
         self._escort = Escort(versions, f"distimp-{uuid.uuid4().hex}")
         self._watch = Watch(client)
         self._futures: weakref.WeakValueDictionary[Any, Future] = weakref.WeakValueDictionary()
-        self._awaited: weakref.WeakSet[Any] = weakref.WeakSet()
         client.subscribe_topic(self._escort.topic, self._watch.note_long_task)
 
     def prepare(self, wait: Wait) -> None:
@@ -91,8 +90,6 @@ class Cluster:
         self._watch.close()
         if self._client.status == "running":
             self._client.unsubscribe_topic(self._escort.topic)
-            for awaited in list(self._awaited):
-                awaited.cancel()
             for future in list(self._futures.values()):
                 future.release()
 
@@ -112,7 +109,6 @@ class Cluster:
 
     def _await(self, work: Callable[[], Awaitable[Any]], steps: Sequence[Future] = ()) -> Running:
         future = self._watch.in_background(self._explaining(work))
-        self._awaited.add(future)
         return Running(future, lambda: sum(step.done() for step in steps))
 
     async def _explaining(self, work: Callable[[], Awaitable[Any]]) -> Any:

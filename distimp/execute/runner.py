@@ -129,10 +129,11 @@ class Runner:
         return self._backend.holds(part.block) and self._backend.holds(part.sums)
 
     def _wait(self, running: Running) -> Any:
-        while not running.future.done():
+        while True:
+            done = running.future.done()
             self._tick(_TICK_SECONDS, running.future)
-        self._backend.check()
-        return running.future.result()
+            if done:
+                return running.future.result()
 
     def _tick(self, seconds: float, *others: futures.Future) -> None:
         awaited = [*others, *(running.future for running, _ in self._running.values())]

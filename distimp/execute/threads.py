@@ -2,8 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
@@ -16,20 +16,35 @@ def _pools(n_modules: int) -> tuple[ThreadpoolController, ThreadpoolController]:
     return found.select(user_api="blas"), found.select(user_api="openmp")
 
 
+@contextmanager
+def _from_any_thread(blas: ThreadpoolController) -> Iterator[None]:
+    """Newer threadpoolctl ignores every thread but the one that first set OpenBLAS's limit."""
+
+    def free() -> None:
+        for library in blas.lib_controllers:
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread(force=True)
+
+    free()
+    yield
+    free()
+
+
 class _Limit:
     """BLAS's limit is the whole process's, so only the last task to leave may lift it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._holders = 0
-        self._restore = ExitStack()
+        self._restore: Callable[[], None] = lambda: None
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
             blas, openmp = _pools(len(sys.modules))
             if not self._holders:
-                self._restore.enter_context(blas.limit(limits=1))
+                with _from_any_thread(blas):
+                    self._restore = blas.limit(limits=1).restore_original_limits
             self._holders += 1
         try:
             with openmp.limit(limits=1):
@@ -38,7 +53,8 @@ class _Limit:
             with self._lock:
                 self._holders -= 1
                 if not self._holders:
-                    self._restore.close()
+                    with _from_any_thread(blas):
+                        self._restore()
 
 
 one_thread = _Limit()
