@@ -10,7 +10,7 @@ from distimp.errors import InputError, listing, require_count
 from distimp.plan.groups import GivenGroups
 from distimp.plan.schedule import date_text
 from distimp.results.history import History
-from distimp.results.inference import SKILL_LEVEL
+from distimp.results.inference import DISCOVERY_LEVEL, SKILL_LEVEL
 from distimp.results.tables import Tables
 from distimp.results.verdicts import Evidence
 
@@ -115,10 +115,15 @@ class Findings(Tables):
         table.insert(0, "regime", np.repeat(np.asarray(labels), len(names)))
         return table
 
-    def verdicts(self, window: Any = None) -> pd.DataFrame:
+    def verdicts(self, window: Any = None, *, level: float = DISCOVERY_LEVEL) -> pd.DataFrame:
         """Keep, redundant, fading, no evidence or not testable: for each feature, with the reason.
 
-        Only `window`, by default the last, and those before it are read.
+        Parameters
+        ----------
+        window : date, optional
+            Only this window, by default the last, and those before it are read.
+        level : float
+            The share of false discoveries to accept among the groups that are kept.
 
         Examples
         --------
@@ -127,11 +132,15 @@ class Findings(Tables):
         >>> result.verdicts().set_index("feature").loc["quality", "verdict"]
         'keep'
         """
-        evidence = self._evidence(window)
+        evidence = self._evidence(window, level)
         return evidence.verdicts().assign(has_skill=evidence.parts[-1].has_skill)
 
     def select(
-        self, categories: Mapping[str, Iterable[str]] | None = None, window: Any = None
+        self,
+        categories: Mapping[str, Iterable[str]] | None = None,
+        window: Any = None,
+        *,
+        level: float = DISCOVERY_LEVEL,
     ) -> list[str]:
         """The best feature to keep from each group, or from each of your categories; best first.
 
@@ -139,7 +148,7 @@ class Findings(Tables):
         ----------
         categories : dict, optional
             Each category's features; a feature in none is a category of its own.
-        window : date, optional
+        window, level
             As for `verdicts`.
 
         Examples
@@ -149,7 +158,7 @@ class Findings(Tables):
         >>> sorted(name.split("_")[0] for name in result.select())
         ['momentum', 'quality', 'value']
         """
-        evidence = self._evidence(window)
+        evidence = self._evidence(window, level)
         table = evidence.verdicts().assign(merit=evidence.merit)
         if categories is not None:
             if not isinstance(categories, Mapping):
@@ -177,10 +186,12 @@ class Findings(Tables):
         lines = [pd.Index(own).get_indexer(names) for _, own in rows.groupby("window")["track"]]
         return names, History.of(self.parts, method, lines), History.of_skill(self.parts)
 
-    def _evidence(self, window: Any) -> Evidence:
+    def _evidence(self, window: Any, level: float) -> Evidence:
+        if not isinstance(level, float) or not 0 < level < 1:
+            raise InputError(f"level must be a share between 0 and 1, such as 0.1, not {level!r}.")
         self.out_of_sample(None)
         last = self.part(window).last_date
-        return Evidence([part for part in self.parts if part.last_date <= last])
+        return Evidence([part for part in self.parts if part.last_date <= last], level)
 
 
 def _table(names: pd.Index, history: History, skill: History) -> pd.DataFrame:

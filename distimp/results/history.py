@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from distimp.results.inference import Design, by_position, estimate, q_values
+from distimp.results.inference import Allowances, by_position, estimate, q_values, shared_luck
 from distimp.results.window import WindowResult
 
 ESTIMATES = ["mean", "se", "lower", "upper", "p_value", "q_value", "n_dates", "note"]
+_ALLOWANCES = list(Allowances._fields)
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,9 @@ class History:
     dates: pd.Index
     values: np.ndarray  # lines x dates, NaN where no window has the line
     weight: np.ndarray
-    size: np.ndarray  # the most features that each line has stood for
+    overlap: int
+    allowances: pd.DataFrame  # a row of Allowances for each line
     excuse: np.ndarray  # why no window could test a line, or ""
-    design: Design
 
     @classmethod
     def of(
@@ -29,24 +30,24 @@ class History:
     ) -> "History":
         """`lines` gives, for each window, each line's place among the method's names, or -1."""
         parts, lines = zip(*_learned(parts, lines), strict=True)
-        values, size, testable, note = [], [], [], []
+        values, allowances, testable, note = [], [], [], []
         for part, line in zip(parts, lines, strict=True):
             rows = part.summary[part.summary["method"] == method]
             usable = (line >= 0) & rows["testable"].to_numpy()[line] & part.learned
             values.append(np.where(usable[:, None], part.by_date[method][line], np.nan))
-            size.append(usable * rows["size"].to_numpy()[line])
+            allowances.append(usable[:, None] * rows[_ALLOWANCES].to_numpy(float)[line])
             testable.append(usable)
             note.append(np.where(line >= 0, rows["note"].to_numpy(object)[line], ""))
         excuse = np.where(np.any(testable, axis=0), "", np.max(note, axis=0))
-        return cls(*_merge(parts, values), np.max(size, axis=0), excuse, _design(parts))
+        return cls(*_merge(parts, values), *_widest(parts, allowances), excuse)
 
     @classmethod
     def of_skill(cls, parts: Sequence[WindowResult]) -> "History":
         """One line: the model's gain over a constant prediction."""
         parts = [part for part, _ in _learned(parts, parts)]
         gains = [np.where(part.learned, part.scores["gain"], np.nan)[None] for part in parts]
-        size = np.array([len(parts[0].groups)])
-        return cls(*_merge(parts, gains), size, np.array([""], object), _design(parts))
+        allowances = [part.skill[_ALLOWANCES].to_numpy(float) for part in parts]
+        return cls(*_merge(parts, gains), *_widest(parts, allowances), np.array([""], object))
 
     def on(self, which: np.ndarray | slice) -> "History":
         """Some of the dates."""
@@ -61,7 +62,8 @@ class History:
         for lines in patterns.groupby(patterns).indices.values():
             dates = present[lines[0]]
             values = self.values[lines][:, dates]
-            found = estimate(values, self.weight[dates], self.design, self.size[lines])
+            allowances = Allowances(*self.allowances.to_numpy()[lines].T)
+            found = estimate(values, self.weight[dates], self.overlap, allowances)
             pieces.append(pd.DataFrame(found, lines).assign(n_dates=dates.sum()))
         table = pd.concat(pieces).sort_index()
         note = np.where(self.excuse == "", table["note"], self.excuse)
@@ -91,10 +93,11 @@ def _merge(
     return pd.Index(scores["date"].iloc[first]), mean[:-1], mean[-1]
 
 
-def _design(parts: Sequence[WindowResult]) -> Design:
-    designs = [part.design for part in parts]
-    return Design(
-        overlap=max(design.overlap for design in designs),
-        trains_on_later=designs[0].trains_on_later,
-        linear=len(designs) == 1 and designs[0].linear,  # each window fits its own coefficients
-    )
+def _widest(
+    parts: Sequence[WindowResult], allowances: Sequence[np.ndarray]
+) -> tuple[int, pd.DataFrame]:
+    """The overlap and the allowances that cover every window."""
+    widest = pd.DataFrame(np.max(allowances, axis=0), columns=_ALLOWANCES)
+    if len(parts) > 1:  # each window has its own coefficients and its own shuffles
+        widest.loc[widest["inflation"] > 1, "inflation"] = shared_luck(np.inf)
+    return max(part.skill["overlap"].item() for part in parts), widest

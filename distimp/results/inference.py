@@ -3,45 +3,32 @@
 docs/significance.md gives the reasoning, and benchmarks/calibration.py the evidence.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dct
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 SKILL_LEVEL = 0.05
 DISCOVERY_LEVEL = 0.10
 FEWEST_INDEPENDENT_DATES = 5
 
 
-@dataclass(frozen=True)
-class Design:
-    """What makes a window's per-date values depend on one another."""
+class Allowances(NamedTuple):
+    """What, beside overlapping labels, each line's standard error has to allow for."""
 
-    overlap: int  # dates that a label spans
-    trains_on_later: bool  # whether folds train on one another's test dates
-    linear: bool = False  # whether each feature gives the model just one coefficient
+    inflation: np.ndarray | float = 1.0  # from `shared_luck`
+    feedback: np.ndarray | float = 0.0  # from `measure_feedback`
+    market_wide: np.ndarray | bool = False  # whether a feature has one value a date
 
-    @classmethod
-    def of(cls, overlap: int, trains_on_later: bool, paths: Iterable[str]) -> "Design":
-        """For a window whose folds predicted by these paths."""
-        return cls(overlap, trains_on_later, set(paths) <= {"linear", "constant"})
 
-    @property
-    def span(self) -> int:
-        """The dates that are worth one independent date."""
-        return max(self.overlap, 1)
+def shared_luck(freedom: np.ndarray | float) -> np.ndarray | float:
+    """How many times larger a mean's variance can be when folds train on one another's dates.
 
-    def inflation(self, size: np.ndarray | int) -> np.ndarray | float:
-        """The variance of the mean, over what it would be if the folds were independent.
-
-        Luck that two folds share is scored twice, once in each, which at most doubles the
-        variance. The bound is reached only as the model's freedom grows.
-        """
-        if not self.trains_on_later:
-            return 1.0
-        return 2 - 1 / (size + 1) if self.linear else 2.0
+    Luck that two folds share is scored twice, once in each. That doubles the variance at most,
+    and only when there are very many ways to be lucky: `freedom` bounds their effect.
+    """
+    return 2 - 1 / (1 + freedom)
 
 
 def by_position(
@@ -55,39 +42,43 @@ def by_position(
 
 
 def estimate(
-    values: np.ndarray, weight: np.ndarray, design: Design, size: np.ndarray | int = 1
+    values: np.ndarray, weight: np.ndarray, overlap: int, allowances: Allowances
 ) -> dict[str, np.ndarray]:
-    """Each line's mean, `se`, 95% limits, one-sided `p_value` and `note`, from lines x dates.
-
-    `size` is the number of features behind each line.
-    """
+    """Each line's mean, `se`, 95% limits, one-sided `p_value` and `note`, from lines x dates."""
     n_lines, n_dates = values.shape
     mean, se, reach, p_value = np.full((4, n_lines), np.nan)
-    worth = 0.0
+    span, worth = max(overlap, 1), 0.0
     if weight.any():
         weight = weight / weight.mean()
         mean = (values * weight).mean(axis=1)
         worth = round(n_dates / np.square(weight).mean(), 6)  # fewer where weights are unequal
-    independent = worth / design.span
-    terms = max(1, int(min(max(4, 0.4 * worth ** (2 / 3)), independent - 1)))
+    terms = _terms(worth, span, np.broadcast_to(allowances.market_wide, n_lines))
     if worth > 1:
-        variance = _variance_of_mean((values - mean[:, None]) * weight, terms, design.span)
-        se = np.sqrt(variance * design.inflation(size))
-    if enough := independent >= FEWEST_INDEPENDENT_DATES:
+        variance = _variance_of_mean((values - mean[:, None]) * weight, terms, span)
+        # Widened until a bias of this many standard errors no longer helps at the 5% level.
+        bias = allowances.feedback * np.sqrt(n_dates)
+        se = np.sqrt(variance) * (np.sqrt(allowances.inflation) + bias / ndtri(0.95))
+    if enough := worth / span >= FEWEST_INDEPENDENT_DATES:
         reach = stdtrit(terms, 0.975) * se
         with np.errstate(invalid="ignore", divide="ignore"):
             p_value = np.where((mean == 0) & (se == 0), 1.0, stdtr(terms, -mean / se))
-    note = "" if enough else _too_few(n_dates, independent, design.span)
+    note = np.full(n_lines, "" if enough else _too_few(n_dates, worth / span, span), object)
     limits = {"lower": mean - reach, "upper": mean + reach}
-    notes = np.full(n_lines, note, object)
-    return {"mean": mean, "se": se, **limits, "p_value": p_value, "note": notes}
+    return {"mean": mean, "se": se, **limits, "p_value": p_value, "note": note}
 
 
-def _variance_of_mean(deviations: np.ndarray, terms: int, span: int) -> np.ndarray:
+def _terms(n_dates: float, span: int, market_wide: np.ndarray) -> np.ndarray:
+    """How many cosines to use; fewer where no cross-section averages out a feature's drift."""
+    slow = np.where(market_wide, 0.4, 1) * n_dates ** (2 / 3)
+    return np.minimum(np.maximum(slow, 4), max(n_dates / span - 1, 1)).astype(int)
+
+
+def _variance_of_mean(deviations: np.ndarray, terms: np.ndarray, span: int) -> np.ndarray:
     """Each slow cosine's amplitude is one more draw of the noise that is in the mean."""
-    n_dates = deviations.shape[1]
-    waves = dct(deviations, norm="ortho")[:, 1 : terms + 1]
-    return (np.square(waves) / _damping(n_dates, terms, span)).mean(axis=1) / n_dates
+    n_dates, most = deviations.shape[1], terms.max()
+    waves = dct(deviations, norm="ortho")[:, 1 : most + 1]
+    draws = np.square(waves) / _damping(n_dates, most, span)
+    return draws.mean(axis=1, where=np.arange(most) < terms[:, None]) / n_dates
 
 
 def _damping(n_dates: int, terms: int, span: int) -> np.ndarray:

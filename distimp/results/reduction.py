@@ -14,7 +14,14 @@ from distimp.measure.recipe import Recipe
 from distimp.panel.survey import Kind
 from distimp.plan.consensus import Consensus
 from distimp.plan.schedule import ROLES, WindowPlan
-from distimp.results.inference import SKILL_LEVEL, Design, by_position, estimate, q_values
+from distimp.results.inference import (
+    SKILL_LEVEL,
+    Allowances,
+    by_position,
+    estimate,
+    q_values,
+    shared_luck,
+)
 from distimp.results.stability import adjusted_rand, jaccard
 from distimp.results.window import WindowResult
 
@@ -34,9 +41,11 @@ def reduce_window(
     kinds: np.ndarray,
     consensus: Consensus,
     outcomes: Sequence[Outcome],
+    feedback: np.ndarray | None = None,
 ) -> WindowResult:
     """All that is kept of a window."""
-    window = _Reduction(recipe, plan, kinds, consensus, outcomes)
+    feedback = np.zeros(len(kinds)) if feedback is None else feedback
+    window = _Reduction(recipe, plan, kinds, consensus, outcomes, feedback)
     skill = window.skill()
     parts = [window.summary(method) for method in recipe.methods]
     summary = {name: np.concatenate([part[name] for part, _ in parts]) for name in parts[0][0]}
@@ -60,6 +69,7 @@ class _Reduction:
     kinds: np.ndarray
     consensus: Consensus
     outcomes: Sequence[Outcome]
+    feedback: np.ndarray
 
     @cached_property
     def tested(self) -> Columns:
@@ -101,16 +111,12 @@ class _Reduction:
     def learned(self) -> bool:
         return any(outcome.learned for outcome in self.outcomes)
 
-    @property
-    def design(self) -> Design:
-        paths = (outcome.path for outcome in self.outcomes)
-        return Design.of(self.plan.overlap, not self.plan.folds[0].forward_only, paths)
-
     def summary(self, method: Method) -> tuple[Columns, np.ndarray]:
         """A method's rows of the summary, and its names x folds."""
         names = np.array(self.consensus.names if method.clustered else self.recipe.features, object)
         units = self.consensus.labels if method.clustered else np.arange(len(names))
         size = np.bincount(units)
+        allowances = self._allowances(units, shuffled=method.action in ("shuffle", "shuffle_alike"))
         note = np.full(len(names), "" if self.learned else NEVER_SPLIT, object)
         testable = np.ones(len(names), bool)
         if method.action == "impurity":
@@ -118,7 +124,7 @@ class _Reduction:
             reference = size / size.sum()
         else:
             values = self.by_date[method.name]
-            columns, by_fold = self._estimate(values, size), self._fold_means(values)
+            columns, by_fold = self._estimate(values, allowances), self._fold_means(values)
             reference = 0 * size
             note = columns["note"] if self.learned else note
             if not self.recipe.is_series and (
@@ -139,13 +145,15 @@ class _Reduction:
             "upper": columns["upper"],
             "reference": reference.astype(float),
             "size": size,
+            **allowances._asdict(),
             "testable": testable,
             "note": note,
         }, by_fold
 
     def skill(self) -> pd.DataFrame:
         score, baseline = self.scored["score"], self.scored["baseline"]
-        tested = self._estimate(np.stack([score, baseline, self.gain]), len(self.recipe.features))
+        allowances = self._allowances(np.zeros(len(self.kinds), int), shuffled=False)
+        tested = self._estimate(np.stack([score, baseline, self.gain]), allowances)
         p_value = tested["p_value"][2] if self.learned else np.nan
         note = tested["note"][2] if self.by_date else UNTESTED
         halves = self.consensus.by_half
@@ -160,8 +168,9 @@ class _Reduction:
             "learned": self.learned,
             "n_dates": len(np.unique(self.scored["position"])),
             "unscored_dates": len(np.unique(self.tested["position"][~self.is_scored])),
-            "overlap": self.design.overlap,
-            "trains_on_later": self.design.trains_on_later,
+            "overlap": self.plan.overlap,
+            "trains_on_later": not self.plan.folds[0].forward_only,
+            **{name: value.item() for name, value in allowances._asdict().items()},
             "halves_rand": adjusted_rand(*halves) if len(halves) else np.nan,
             "note": note if self.learned else NEVER_SPLIT,
         }
@@ -207,9 +216,26 @@ class _Reduction:
             else slice(None)
         )
 
-    def _estimate(self, values: np.ndarray, size: np.ndarray | int) -> Columns:
+    def _allowances(self, units: np.ndarray, shuffled: bool) -> Allowances:
+        """What `estimate` must allow for in each unit, given each feature's unit."""
+        size = np.bincount(units)
+        linear = all(outcome.path in ("linear", "constant") for outcome in self.outcomes)
+        freedom = size if linear else np.full(len(size), np.inf)
+        if shuffled:
+            # Folds don't share a shuffle's own noise, which is new on each date and repeat.
+            visits = np.bincount(self.tested["position"]).max()
+            freedom = np.minimum(
+                freedom, max(self.plan.overlap, 1) * self.recipe.n_repeats * visits
+            )
+        feedback = np.zeros(len(size))
+        if shuffled or (self.recipe.is_series and self.recipe.score.fewest_rows > 1):
+            np.maximum.at(feedback, units, self.feedback)
+        inflation = np.where(self.plan.folds[0].forward_only, 1, shared_luck(freedom))
+        return Allowances(inflation, feedback, np.bincount(units, self.kinds == Kind.MARKET) > 0)
+
+    def _estimate(self, values: np.ndarray, allowances: Allowances) -> Columns:
         series = by_position(values, self.scored["position"], self.scored["weight"])
-        return estimate(*series, self.design, size)
+        return estimate(*series, self.plan.overlap, allowances)
 
     def _fold_means(self, values: np.ndarray) -> np.ndarray:
         means = np.full((len(values), len(self.outcomes)), np.nan)

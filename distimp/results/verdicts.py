@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from distimp.results.history import History
-from distimp.results.inference import DISCOVERY_LEVEL
 from distimp.results.window import WindowResult
 
 _BY_PREFERENCE = ("mda", "sfi", "drop", "conditional_mda")
@@ -25,6 +24,7 @@ class Evidence:
     """All that is known of the last window's features and groups."""
 
     parts: Sequence[WindowResult]
+    level: float  # the false-discovery rate to accept
 
     def verdicts(self) -> pd.DataFrame:
         """A row for each feature, in the panel's order."""
@@ -67,14 +67,14 @@ class Evidence:
     @cached_property
     def _own(self) -> pd.DataFrame | None:
         method = self._first_run(_BY_PREFERENCE)
-        return _with_fading(self._of_features(method)) if method else None
+        return _with_fading(self._of_features(method), self.level) if method else None
 
     @cached_property
     def _adds(self) -> np.ndarray:
         """Which features were shown to add to the others."""
         if not (method := self._first_run(_BEYOND_THE_REST)):
             return np.zeros(len(self._features), bool)
-        return self._of_features(method).estimates()["q_value"].to_numpy() <= DISCOVERY_LEVEL
+        return self._of_features(method).estimates()["q_value"].to_numpy() <= self.level
 
     @cached_property
     def _leading(self) -> dict[int, Any]:
@@ -86,7 +86,7 @@ class Evidence:
                 pd.Index(part.names(method)).get_indexer(part.groups["group"].iloc[best])
                 for part in self.parts
             ]
-            table = _with_fading(History.of(self.parts, method, lines))
+            table = _with_fading(History.of(self.parts, method, lines), self.level)
         else:
             assert self._own is not None
             q_value = self._own["q_value"].fillna(2).to_numpy()
@@ -133,26 +133,26 @@ class Evidence:
             return "not testable", f"{row.note[:1].upper()}{row.note[1:]}."
         if row.fading and any(part.has_skill for part in self.parts):
             return "fading", f"{subject} fell {row.fading}."
-        if row.q_value > DISCOVERY_LEVEL:
+        if row.q_value > self.level:
             return "no evidence", f"{subject} is not clearly above 0 (q = {row.q_value:.2g})."
         if not self._last.has_skill:
             return "no evidence", "The model does not beat a constant prediction in this window."
         return "keep", f"{subject} is {row.mean:.3g} ± {row.se:.2g} (q = {row.q_value:.2g})."
 
 
-def _with_fading(history: History) -> pd.DataFrame:
+def _with_fading(history: History, level: float) -> pd.DataFrame:
     """The estimates, and words for the fall of each line that mattered and has since halved."""
     table = history.estimates()
     fading = np.full(len(table), "", object)
     # Luck that folds share raises both sides alike, so it adds nothing to their difference.
-    apart = replace(history, design=replace(history.design, trains_on_later=False))
+    apart = replace(history, allowances=history.allowances.assign(inflation=1.0))
     for share in _RECENT[::-1]:
         cut = len(history.dates) - len(history.dates) // share
         q_value = np.fmin(table["q_value"], history.on(slice(cut)).estimates()["q_value"])
         early, late = (apart.on(side).estimates() for side in (slice(cut), slice(cut, None)))
         margin = np.hypot(early["mean"] - early["lower"], late["upper"] - late["mean"])
         fell = early["mean"] - late["mean"] > np.maximum(margin, early["mean"] / 2)
-        for line in np.flatnonzero(fell & (q_value <= DISCOVERY_LEVEL)):
+        for line in np.flatnonzero(fell & (q_value <= level)):
             fading[line] = (
                 f"from {early['mean'][line]:.3g} to {late['mean'][line]:.3g} "
                 f"in the last {len(history.dates) - cut} dates"

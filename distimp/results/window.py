@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distimp.results.inference import Design
-
 
 @dataclass(frozen=True)
 class WindowResult:
@@ -37,12 +35,6 @@ class WindowResult:
     def has_skill(self) -> bool:
         """Whether the model clearly beats a constant prediction."""
         return self.skill["has_skill"].item()
-
-    @property
-    def design(self) -> Design:
-        """What makes the per-date values depend on one another."""
-        overlap, trains_on_later = (self.skill[c].item() for c in ("overlap", "trains_on_later"))
-        return Design.of(overlap, trains_on_later, self.folds["path"])
 
     def names(self, method: str) -> np.ndarray:
         """The features or groups that a method has rows for."""
