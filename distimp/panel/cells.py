@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from distimp.errors import InputError
 
@@ -44,6 +45,8 @@ def as_text(column: pd.Series | pd.Index, missing: Collection[str] = MISSING) ->
     """The cells as trimmed text, with null for every spelling of a missing value."""
     if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all():
         column = column.astype("Int64")  # one gap makes pandas hold whole numbers as floats
+    if column.dtype == object and infer_dtype(column) == "bytes":
+        column = column.map(lambda cell: cell.decode(errors="backslashreplace"), na_action="ignore")
     text = pa.array(column.astype("string[pyarrow]"), pa.large_string())
     return tidy_text(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text, missing)
 

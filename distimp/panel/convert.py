@@ -15,10 +15,10 @@ import pyarrow.parquet as pq
 
 from distimp.errors import InputError, listing
 from distimp.panel.apart import index_labels
-from distimp.panel.cells import as_text, asset_codes
-from distimp.panel.dates import as_dates, show_date
+from distimp.panel.cells import as_text
 from distimp.panel.files import Paths, find_files
 from distimp.panel.joining import Labels
+from distimp.panel.keys import Keys
 from distimp.panel.labels import LABEL_END, Recipe
 from distimp.panel.layouts import Layout
 from distimp.panel.names import Columns, require_column
@@ -33,6 +33,7 @@ def convert(
     *,
     date: str | None = None,
     asset: str | None = None,
+    matrices: bool = False,
     price: str | None = None,
     horizon: int | None = None,
     lag: int = 1,
@@ -55,6 +56,9 @@ def convert(
         Files, folders, globs or fsspec URLs. Files with other columns, such as labels, are joined.
     out : path
         A new `.parquet` file, or a new or empty folder. Nothing is ever overwritten.
+    matrices : bool
+        Take files with no asset column as date x stock matrices, whatever the columns' names.
+        Needed for tickers such as AAPL, which can't be told from the names of factors.
     price : str, optional
         Add a label and `label_end`, made from this column, which is held in memory with its keys.
     horizon, lag, kind, quantile, name
@@ -79,9 +83,9 @@ def convert(
     recipe = None if price is None else Recipe(price, horizon or 0, lag, kind, quantile, name)
     spelling = Spelling(date, asset, date_format, encoding, decimal, sheet)
     out, files = _new_path(out), find_files(paths, storage_options)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
-        spiller = Spiller(Path(scratch), Layout(spelling, [price] if price else []))
+    layout = Layout(spelling, [price] if price else [], all_matrices=matrices)
+    with _scratch_beside(out) as scratch:
+        spiller = Spiller(Path(scratch), layout)
         spiller.absorb(files)
         written = Path(scratch, "written")
         _write(_tables(spiller, recipe), written, as_one=out.suffix == ".parquet")
@@ -100,6 +104,14 @@ def _new_path(out: str | os.PathLike[str]) -> Path:
     return path
 
 
+def _scratch_beside(out: Path) -> TemporaryDirectory[str]:
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        return TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent)
+    except OSError as error:
+        raise InputError(f"Can't write to {out.parent}: {error.strerror}.") from None
+
+
 def _tables(spiller: Spiller, recipe: Recipe | None) -> Iterator[tuple[pa.Table, np.ndarray]]:
     """The long table in parts of one schema, each with the bounds of its row groups."""
     date, asset = (spiller.layout.keys.get(key, key) for key in ("date", "asset"))
@@ -109,17 +121,15 @@ def _tables(spiller: Spiller, recipe: Recipe | None) -> Iterator[tuple[pa.Table,
         types |= {recipe.name: pa.float64(), LABEL_END: types[date]}
     for frame in spiller.frames():
         columns: Columns = dict(frame.items())
-        stamps = as_dates(columns[date], date, spiller.date_format)
-        order = _key_order(stamps, columns.get(asset), spiller.date_format)
+        own = asset if asset in columns else None
+        keys = Keys.of(columns, date, own, spiller.date_format, "the data")
         # A matrix has a cell for every stock on every date, listed or not.
         cells = (column.array for name, column in columns.items() if name not in (date, asset))
-        order = order[~np.isin(order, padding_rows(cells, len(frame)))]
+        order = keys.order[~np.isin(keys.order, padding_rows(cells, len(frame)))]
         if labels:
-            columns = labels.join(
-                columns, date, asset if asset in frame else None, spiller.date_format
-            )
+            columns = labels.join(columns, date, own, spiller.date_format)
         table = pa.table({name: _array(column, types[name]) for name, column in columns.items()})
-        yield table.take(order), spiller.group_bounds(stamps[order])
+        yield table.take(order), spiller.group_bounds(keys.dates[keys.day[order]])
 
 
 def _array(column: pd.Series, kind: pa.DataType) -> pa.Array:
@@ -136,19 +146,6 @@ def _labels(spiller: Spiller, recipe: Recipe) -> Labels:
         parts.append(frame[[*frame.columns.intersection(layout.keys.values()), price]].copy())
     spelling = Spelling(layout.keys["date"], layout.keys.get("asset"), spiller.date_format)
     return index_labels(pd.concat(parts, ignore_index=True), spelling, recipe)
-
-
-def _key_order(stamps: np.ndarray, assets: pd.Series | None, date_format: str | None) -> np.ndarray:
-    codes, names = (0 * stamps, ["no asset column"]) if assets is None else asset_codes(assets)
-    if (codes < 0).any():
-        raise InputError("A row has no asset. Fill it in, or delete the row.")
-    order = np.lexsort((codes, stamps))
-    if len(twice := order[1:][(np.diff(stamps[order]) == 0) & (np.diff(codes[order]) == 0)]):
-        raise InputError(
-            f"The key ({show_date(stamps[twice[0]], date_format)}, {names[codes[twice[0]]]!r}) is "
-            "repeated. Keep one row for each date and asset, or name the asset's column."
-        )
-    return order
 
 
 def _write(tables: Iterator[tuple[pa.Table, np.ndarray]], path: Path, as_one: bool) -> None:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from distimp.errors import InputError
 from distimp.panel.cells import asset_codes
-from distimp.panel.dates import NO_DATE, PERIODS, as_dates, settle_format, show_date
+from distimp.panel.dates import PERIODS, as_dates
+from distimp.panel.keys import Keys
 from distimp.panel.names import Columns, find_key, require_date
 
 
@@ -40,21 +41,11 @@ class Labels:
         """Index a table, whose keys are named as in the factors or have usual names."""
         date = require_date(date if date in columns else None, columns)
         asset = find_key("asset", asset if asset in columns else None, columns)
-        date_format = settle_format(columns[date], date_format)
-        stamps = as_dates(columns[date], date, date_format)
-        places, dates = pd.factorize(stamps, sort=True)
-        codes, names = asset_codes(columns[asset]) if asset else (0 * places, np.array([""]))
-        key = places * len(names) + codes
-        order = np.argsort(key)
-        order = order[(stamps[order] != NO_DATE) & (codes[order] >= 0)]
-        if len(twice := order[1:][np.diff(key[order]) == 0]):
-            raise InputError(
-                f"The key ({show_date(stamps[twice[0]], date_format)}, {names[codes[twice[0]]]!r}) "
-                "is repeated in the labels. Keep one row for each date and asset."
-            )
-        rest = {n: column.take(order) for n, column in columns.items() if n not in (date, asset)}
-        assets = pd.Index(names, dtype=object) if asset else None
-        return cls(dates, assets, key[order], rest, date_format == PERIODS)
+        keys = Keys.of(columns, date, asset, date_format, "the labels")
+        key = (keys.day * len(keys.assets) + keys.stock)[keys.order]
+        rest = {n: each.take(keys.order) for n, each in columns.items() if n not in (date, asset)}
+        assets = pd.Index(keys.assets, dtype=object) if asset else None
+        return cls(keys.dates, assets, key, rest, keys.date_format == PERIODS)
 
     @property
     def names(self) -> tuple[str, ...]:

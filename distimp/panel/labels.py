@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError, listing, require_count
-from distimp.panel.cells import as_numbers, asset_codes
-from distimp.panel.dates import NO_DATE, PERIODS, as_dates, date_index, settle_format, show_date
+from distimp.panel.cells import as_numbers
+from distimp.panel.dates import PERIODS, date_index
 from distimp.panel.files import find_files, is_table
 from distimp.panel.frames import as_frame, frame_columns
+from distimp.panel.keys import Keys
 from distimp.panel.layouts import Layout, load_frame
 from distimp.panel.names import Columns, find_key, require_column, require_date, usual_keys
 from distimp.panel.text import Spelling
@@ -47,21 +48,17 @@ class Recipe:
 
     def make(self, columns: Columns, spelling: Spelling) -> dict[str, pd.Series]:
         """The keys as they came, the label and its end, for each row."""
-        date, asset = (
-            require_date(spelling.date, columns),
-            find_key("asset", spelling.asset, columns),
-        )
+        date = require_date(spelling.date, columns)
+        asset = find_key("asset", spelling.asset, columns)
         price = require_column(self.price, "price", columns)
-        date_format = settle_format(columns[date], spelling.date_format)
-        dates, day, stock = _positions(columns, date, asset, date_format)
+        keys = Keys.of(columns, date, asset, spelling.date_format, "the prices")
         prices = as_numbers(columns[price], price)
-        gain, end = _gains(day, stock, prices, self.lag, self.horizon)
-        label = self._shape(gain, day, on_time=end == day + self.lag + self.horizon, asset=asset)
-        ends = pd.Series(
-            date_index(dates[end], date_format), dtype="Int64" if date_format == PERIODS else None
-        )
-        keys = {name: columns[name] for name in (date, asset) if name}
-        return keys | {self.name: pd.Series(label), LABEL_END: ends.where(~np.isnan(label))}
+        gain, end = _gains(keys.day, keys.stock, prices, self.lag, self.horizon)
+        label = self._shape(gain, keys.day, end == keys.day + self.lag + self.horizon, asset)
+        ends = pd.Series(date_index(keys.dates[end], keys.date_format))
+        ends = ends.astype("Int64") if keys.date_format == PERIODS else ends
+        made = {self.name: pd.Series(label), LABEL_END: ends.where(~np.isnan(label))}
+        return {name: columns[name] for name in (date, asset) if name} | made
 
     def _shape(
         self, gain: np.ndarray, day: np.ndarray, on_time: np.ndarray, asset: str | None
@@ -153,23 +150,6 @@ def long_frame(matrix: pd.DataFrame, name: str) -> pd.DataFrame:
         matrix = matrix.set_index(dated[0])
     cells = matrix.rename_axis(index="date", columns="asset").stack(future_stack=True)
     return cells.rename(name).reset_index()
-
-
-def _positions(
-    columns: Columns, date: str, asset: str | None, date_format: str | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The calendar, and each row's place in it and among the assets."""
-    day, dates = pd.factorize(as_dates(columns[date], date, date_format), sort=True)
-    stock, names = asset_codes(columns[asset]) if asset else (0 * day, np.array([""], object))
-    if not len(day) or dates[0] == NO_DATE or stock.min() < 0:
-        raise InputError("The prices are empty, or have a row with no date or asset.")
-    if (twice := pd.Index(stock * np.int64(len(dates)) + day).duplicated()).any():
-        row = twice.argmax()
-        raise InputError(
-            f"The key ({show_date(dates[day[row]], date_format)}, {names[stock[row]]!r}) is "
-            "repeated in the prices. Keep one row for each date and asset."
-        )
-    return dates, day, stock
 
 
 def _gains(

@@ -44,7 +44,9 @@ class Layout:
     matrix_names: Sequence[str] = ()  # a file of such a name shows that files are matrices
     assets: Collection[str] = ()  # so do columns of these names
     not_keys: Collection[str | None] = ()
+    excluded: Collection[str] = ()
     lone_matrix: bool = False  # the only file is a matrix if it lacks the column matrix_names[0]
+    all_matrices: bool = False
     families: list[Family] = field(default_factory=list)
     keys: dict[str, str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
@@ -88,7 +90,7 @@ class Layout:
         if self.spelling.asset in names or usual_keys("asset", names):
             return False
         wanted = [name for name in self.matrix_names if name not in names]
-        if any(self.lone_matrix or name in stems for name in wanted):
+        if self.all_matrices or any(self.lone_matrix or name in stems for name in wanted):
             return True
         stocks = sum(name in self.assets or bool(_STOCK_CODE.fullmatch(name)) for name in names[1:])
         return 2 * stocks >= len(names)
@@ -120,7 +122,9 @@ class Layout:
         if given and given.casefold() in map(str.casefold, heads):
             return find_key(key, given, heads)
         taken = {*self.not_keys, self.spelling.date, self.spelling.asset}
-        return find_key(key, None, {name: heads[name] for name in heads if name not in taken})
+        return find_key(
+            key, None, {name: heads[name] for name in heads if name not in taken}, self.excluded
+        )
 
     def _rename(self, table: pa.Table, key: str, name: str) -> pa.Table:
         unnamed = UNNAMED.fullmatch(name) and not getattr(self.spelling, key)

@@ -7,7 +7,8 @@ import pandas as pd
 
 from distimp.errors import InputError
 from distimp.panel.cells import asset_codes
-from distimp.panel.dates import NO_DATE, PERIODS, as_dates, date_index, settle_format, show_date
+from distimp.panel.dates import NO_DATE, PERIODS, as_dates, date_index, settle_format
+from distimp.panel.keys import repeated_key
 from distimp.panel.names import UNNAMED
 
 
@@ -71,10 +72,7 @@ def _keyed(
     keys = pd.Index(day + stock if side.factor is None else (day[:, None] + stock).ravel())
     if not keys.is_unique:
         day, stock = divmod(keys[keys.duplicated()][0], len(assets))
-        raise InputError(
-            f"The key ({show_date(dates[day], own.date_format)}, {assets[stock]!r}) is repeated in "
-            f"{side.where} or files like it. Keep one row for each date and asset."
-        )
+        raise repeated_key(dates[day], own.date_format, assets[stock], side.where)
     if side.factor is None:
         # Saved indexes would clash, and mean nothing once the rows are joined.
         return cells.drop(columns=list(filter(UNNAMED.fullmatch, cells))).set_axis(keys)

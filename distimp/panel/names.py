@@ -73,13 +73,20 @@ def usual_keys(key: str, names: Iterable[str]) -> list[str]:
     return []
 
 
-def find_key(key: str, given: str | None, sample: Columns) -> str | None:
-    """The "date" or "asset" column: the one given, one of a usual name, or a saved index."""
+def find_key(
+    key: str, given: str | None, sample: Columns, excluded: Collection[str] = ()
+) -> str | None:
+    """The "date" or "asset" column: the one given, one of a usual name, or a saved index.
+
+    An excluded column is the key only if no other can be, as people exclude keys to be safe.
+    """
     if given is not None:
         return require_column(given, key, sample)
-    found = usual_keys(key, sample) or [
-        name for name in sample if UNNAMED.fullmatch(name) and _index_kind(sample[name]) == key
-    ]
+    found = (
+        usual_keys(key, (name for name in sample if name not in excluded))
+        or [name for name in filter(UNNAMED.fullmatch, sample) if _index_kind(sample[name]) == key]
+        or usual_keys(key, sample)
+    )
     if len(found) > 1:
         raise InputError(
             f"Each of the columns {listing(found)} could be the {key}. "
@@ -88,9 +95,9 @@ def find_key(key: str, given: str | None, sample: Columns) -> str | None:
     return found[0] if found else None
 
 
-def require_date(given: str | None, sample: Columns) -> str:
+def require_date(given: str | None, sample: Columns, excluded: Collection[str] = ()) -> str:
     """The date column; the order of the rows never stands in for it."""
-    if date := find_key("date", given, sample):
+    if date := find_key("date", given, sample, excluded):
         return date
     raise no_date("The data", sample)
 

@@ -8,6 +8,8 @@ from distimp.errors import InputError, require_count
 from distimp.panel.names import flat_name
 from distimp.panel.preparation import Preparation
 
+_LONGEST_HORIZON = 10_000_000
+
 Names = str | Iterable[str] | None
 
 
@@ -49,7 +51,7 @@ class Options:
     @property
     def not_keys(self) -> set[str | None]:
         """Columns that have another use, however much their names sound like a key's."""
-        return {self.target, self.label_end, self.weight, *self.exclude, *(self.features or ())}
+        return {self.target, self.label_end, self.weight, *(self.features or ())}
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self, dict_factory=_with_lists)
@@ -72,7 +74,7 @@ def _name(option: str, name: object) -> str:
     return flat_name(name)
 
 
-def _require_span(horizon: object, label_end: object) -> None:
+def _require_span(horizon: Any, label_end: object) -> None:
     if horizon is None and label_end is None:
         raise InputError(
             "Neither horizon nor label_end is given, so overlapping labels can't be purged. Set "
@@ -83,6 +85,10 @@ def _require_span(horizon: object, label_end: object) -> None:
         raise InputError("Both horizon and label_end are given. Keep one; label_end is exact.")
     if horizon is not None:
         require_count("horizon", horizon, 0)
+        if horizon > _LONGEST_HORIZON:
+            raise InputError(
+                f"horizon counts dates, up to {_LONGEST_HORIZON:,}; {horizon} is more."
+            )
 
 
 def _with_lists(items: list[tuple[str, Any]]) -> dict[str, Any]:

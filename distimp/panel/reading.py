@@ -114,7 +114,13 @@ def _layout(
 ) -> Layout:
     assets = source.load().assets if source else None
     matrix_names = [recipe.price if recipe else options.target]
-    return Layout(spelling, matrix_names, set(() if assets is None else assets), options.not_keys)
+    return Layout(
+        spelling,
+        matrix_names,
+        set(() if assets is None else assets),
+        options.not_keys,
+        options.exclude,
+    )
 
 
 def _scan_in_memory(

@@ -79,8 +79,9 @@ def find_keys(sample: Columns, options: Options) -> tuple[str, str | None]:
     """The date's column and the asset's, if there is one."""
     taken = {*options.not_keys, options.date, options.asset}
     free = {name: cells for name, cells in sample.items() if name not in taken}
-    date = require_date(options.date, sample if options.date else free)
-    return date, find_key("asset", options.asset, sample if options.asset else free)
+    date = require_date(options.date, sample if options.date else free, options.exclude)
+    asset = find_key("asset", options.asset, sample if options.asset else free, options.exclude)
+    return date, asset
 
 
 def floats_to_sample(names: Collection[str], options: Options) -> set[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from distimp.errors import InputError
 from distimp.panel.cells import MISSING_WORD, as_numbers, as_text, asset_codes
 from distimp.panel.dates import NO_DATE, PERIODS, as_dates, show_date
+from distimp.panel.keys import repeated_key
 from distimp.panel.names import Columns
 from distimp.panel.roles import Roles
 from distimp.panel.universe import in_universe
@@ -90,21 +91,8 @@ def _key_order(
     key = pd.factorize(date, sort=True)[0] * len(names) + asset
     order = np.argsort(key)
     if len(twice := order[1:][np.diff(key[order]) == 0]):
-        raise _repeated_key(roles, date[twice[0]], names[asset[twice[0]]], len(twice))
+        raise repeated_key(date[twice[0]], roles.date_format, names[asset[twice[0]]], "the data")
     return order if isinstance(kept, slice) else kept[order], hashes[asset[order]]
-
-
-def _repeated_key(roles: Roles, date: int, asset: str, count: int) -> InputError:
-    day = show_date(date, roles.date_format)
-    if roles.asset is None:
-        return InputError(
-            f"The date {day} is repeated, and no asset column was found. "
-            "Name the asset column with asset=, or keep one row for each date."
-        )
-    return InputError(
-        f"The key ({day}, {asset!r}) of {roles.date!r} and {roles.asset!r} is repeated, with "
-        f"{count:,} extra rows found in all. Keep one row for each date and asset."
-    )
 
 
 def _categorical(column: pd.Series) -> pd.Categorical:

@@ -146,7 +146,10 @@ class Tally:
             )
         if not self._levels:
             needed = f" and an end in {roles.label_end!r}" if roles.label_end else ""
-            raise InputError(f"No row has a label in {roles.target!r}{needed}. Check the target.")
+            raise InputError(
+                f"No row has a label in {roles.target!r}{needed}. Check the target; labels kept "
+                "apart must have the same dates and stock codes as the factors."
+            )
         if roles.target in roles.coded and len(self._levels) > MOST_LEVELS:
             raise InputError(
                 f"The target {roles.target!r} is text with over {MOST_LEVELS} different values. "

@@ -40,6 +40,18 @@ def test_parts_share_a_schema_where_a_join_leaves_gaps(long, tmp_path, monkeypat
         )
 
 
+def test_matrices_of_tickers(tmp_path):
+    for name in ("bp", "ep"):
+        (tmp_path / f"{name}.csv").write_text("date,MSFT,AAPL\n1,0.5,\n2,0.25,0.75")
+    found = pd.read_parquet(di.convert(tmp_path, tmp_path / "out", matrices=True))
+    assert list(found) == ["date", "asset", "bp", "ep"]
+    assert found.values.tolist() == [
+        [1, "MSFT", 0.5, 0.5],
+        [2, "AAPL", 0.75, 0.75],
+        [2, "MSFT", 0.25, 0.25],
+    ]
+
+
 def test_nothing_is_overwritten(by_stock):
     before = {file: file.read_bytes() for file in by_stock.iterdir()}
     for out in (by_stock, by_stock / "000001.csv"):

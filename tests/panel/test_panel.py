@@ -280,6 +280,11 @@ def test_bad_input_is_refused_with_its_cause(long, change, options, message):
         di.Panel(long.assign(**change), **{"target": "ret", "horizon": 1} | options)
 
 
+def test_excluding_settles_two_candidates_but_loses_no_key(long, assert_same):
+    panel = di.Panel(long.assign(datetime=1), "ret", horizon=1, exclude=["datetime", "asset"])
+    assert_same(panel, di.Panel(long, "ret", horizon=1))
+
+
 def test_row_order_is_never_a_date(long):
     with pytest.raises(di.InputError, match="has no date"):
         di.Panel(long.drop(columns="date"), "ret", horizon=1)
