@@ -169,10 +169,15 @@ def _find(path: str, storage_options: dict[str, Any]) -> list[File]:
 def _walk(system: Any, root: str) -> Iterator[str]:
     """The files in a folder or behind a glob, but no hidden, temporary or lock files."""
     for match in [root] if system.isdir(root) else system.glob(root):
-        for name in system.find(match) if system.isdir(match) else [match]:
-            below = name[len(match) :] or "/" + name.rsplit("/", 1)[-1]
-            if not re.search(r"/(\.|~\$|_[^/=]*/)", below):
-                yield name
+        if not system.isdir(match):
+            yield from [] if re.search(r"(^|/)(\.|~\$)[^/]*$", match) else [match]
+            continue
+        for name, info in system.find(match, detail=True).items():
+            if not re.search(r"/(\.|~\$|_[^/=]*/)", name[len(match) :]):
+                # `find` doesn't follow a link to a folder.
+                yield from (
+                    _walk(system, name) if info.get("islink") and system.isdir(name) else [name]
+                )
 
 
 def _url(path: str, root: str, name: str, system: Any) -> str:

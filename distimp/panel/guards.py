@@ -136,12 +136,13 @@ def _findings(panel: Panel, sums: np.ndarray, horizon: int) -> dict[str, tuple[b
     copies = ((size >= _NEAR_COPY) & (freedom >= 10)) | (
         (order >= _SAME_ORDER) & (z_sampled >= _Z_ANY)
     )
+    lean = np.where(rho > 0, 1.5, 1)  # a forward sibling of the label moves with it
     found = {}
     for line in sorted(np.flatnonzero(copies | (size >= _SUSPECT)), key=lambda line: -size[line]):
         name, seen = panel.features[line], f"rank correlation {rho[line]:.2f}"
         if copies[line]:
             found[name] = True, f"a near copy, {seen}"
-        elif z[line] >= _Z_NAMED and _named_like_a_label(name, panel.target):
+        elif _is_accused(name, panel.target, z_sampled[line], z[line] * lean[line]):
             found[name] = True, f"named like a label, {seen}"
         elif z[line] >= _Z_ANY and _may_be_a_return(panel):
             found[name] = False, seen
@@ -152,14 +153,17 @@ def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
-def _named_like_a_label(name: str, target: str) -> bool:
+def _is_accused(name: str, target: str, z_sampled: float, z: float) -> bool:
+    """Whether a name says "future", or is the target's sibling and chance is no excuse."""
     name, target = _words(name), _words(target)
     if _PAST.search(name):
         return False
     stems = {re.sub(r"[\W_]", "", _LENGTH.sub("", each)) for each in (name, target)}
     # Past volatility is often `vol_20` where the label is just `vol`.
     comparable = _RETURN.search(target) or _LENGTH.search(target)
-    return bool(_FUTURE.search(name) or (len(stems) == 1 and comparable))
+    if _FUTURE.search(name):
+        return z_sampled >= _Z_NAMED
+    return len(stems) == 1 and bool(comparable) and z >= _Z_NAMED
 
 
 def _may_be_a_return(panel: Panel) -> bool:

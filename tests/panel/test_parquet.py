@@ -118,6 +118,17 @@ def test_a_factor_that_begins_later_and_partitions_that_are_none(long, tmp_path,
     assert_same(di.read_panel(tmp_path, "ret", horizon=1), di.Panel(long, "ret", horizon=1))
 
 
+def test_linked_folders_are_followed_and_hidden_files_are_not(long, tmp_path):
+    for name in ("a/1", "b/2", "a/.3", "a/_temporary/4"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (long[:99] if name == "b/2" else long[99:]).to_parquet(tmp_path / f"{name}.parquet")
+    try:
+        (tmp_path / "a" / "link").symlink_to(tmp_path / "b", target_is_directory=True)
+    except OSError:
+        pytest.skip("links can't be made here")
+    assert di.read_panel(tmp_path / "a", "ret", horizon=1).n_rows == len(long)
+
+
 def test_urls_are_read_and_shown_without_credentials(long, tmp_path, assert_same):
     system, folder = fsspec.filesystem("memory"), "memory://me:secret@host/factors"
     system.pipe(f"{folder}/a.parquet", long.to_parquet())
