@@ -18,7 +18,7 @@ _RANDOM_WALK = 1.8  # the worst case: the Dickey-Fuller statistic's mean, 1.53, 
 
 
 def measure_feedback(plan: WindowPlan, rows: Rows, blocks: Sequence[Block]) -> np.ndarray:
-    """For each feature, the bias that one date can add to a t-statistic; T dates add √T times it."""
+    """The bias that each feature can add to a t-statistic, over the root of the number of dates."""
     market = blocks[0].kinds == Kind.MARKET
     feedback = np.zeros(len(market))
     bounds, span = rows.bounds, max(plan.overlap, 1)

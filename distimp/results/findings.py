@@ -225,10 +225,12 @@ def _as_dates(keys: pd.Index, dates: pd.Index) -> pd.Index:
     if not isinstance(dates, pd.DatetimeIndex):
         return keys
     try:
-        stamps = pd.to_datetime(keys.astype(str) if keys.dtype.kind == "i" else keys)
+        stamps = pd.to_datetime(
+            keys.astype(str) if keys.dtype.kind == "i" else keys, format="ISO8601"
+        )
     except (ValueError, TypeError) as error:
         raise InputError(
-            f"The index of regimes must hold dates, but has {listing(keys, 3)}."
+            f"The index of regimes must hold dates, year first, but has {listing(keys, 3)}."
         ) from error
     both_zoned = stamps.tz is not None and dates.tz is not None
     return stamps.tz_convert(dates.tz) if both_zoned else stamps.tz_localize(dates.tz)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dct
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import nctdtrit, stdtr, stdtrit
 
 SKILL_LEVEL = 0.05
 DISCOVERY_LEVEL = 0.10
@@ -55,9 +55,8 @@ def estimate(
     terms = _terms(worth, span, np.broadcast_to(allowances.market_wide, n_lines))
     if worth > 1:
         variance = _variance_of_mean((values - mean[:, None]) * weight, terms, span)
-        # Widened until a bias of this many standard errors no longer helps at the 5% level.
-        bias = allowances.feedback * np.sqrt(n_dates)
-        se = np.sqrt(variance) * (np.sqrt(allowances.inflation) + bias / ndtri(0.95))
+        bias = allowances.feedback * np.sqrt(n_dates / allowances.inflation)
+        se = np.sqrt(variance * allowances.inflation) * _despite_bias(bias, terms)
     if enough := worth / span >= FEWEST_INDEPENDENT_DATES:
         reach = stdtrit(terms, 0.975) * se
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -89,6 +88,13 @@ def _damping(n_dates: int, terms: int, span: int) -> np.ndarray:
     lagged = pairs * np.cos(angle * lag) - np.sin(angle * lag) / (n_dates * np.sin(angle))
     shared = 2 * (1 - lag / span)
     return (1 + (lagged * shared).sum(axis=1)) / (1 + (pairs * shared).sum())
+
+
+def _despite_bias(bias: np.ndarray | float, terms: np.ndarray) -> np.ndarray | float:
+    """The widening at which a bias of this many standard errors no longer helps at 5%."""
+    if not np.any(bias):
+        return 1.0
+    return nctdtrit(terms, bias, 0.95) / nctdtrit(terms, 0, 0.95)
 
 
 def _too_few(n_dates: int, independent: float, span: int) -> str:

@@ -62,7 +62,7 @@ class Evidence:
     def _members(self) -> list[np.ndarray]:
         """Each group's features, the best first."""
         groups = self._last.groups.groupby("group", sort=False).indices.values()
-        return [members[np.argsort(-self.merit[members], kind="stable")] for members in groups]
+        return [self._best_first(members) for members in groups]
 
     @cached_property
     def _own(self) -> pd.DataFrame | None:
@@ -93,6 +93,15 @@ class Evidence:
             table = self._own.iloc[[group[q_value[group].argmin()] for group in self._members]]
         return dict(zip(best, table.itertuples(), strict=True))
 
+    def _best_first(self, members: np.ndarray) -> np.ndarray:
+        """Of copies that the evidence can't tell apart, the panel's first leads, run after run."""
+        ranked = members[np.argsort(-self.merit[members], kind="stable")]
+        if self._own is None:
+            return ranked
+        as_good = self.merit[members] >= self._own["lower"].iloc[ranked[0]]
+        tied = members[as_good & (self._closeness[ranked[0], members] >= _COPY)]
+        return np.r_[tied[0], ranked[ranked != tied[0]]] if len(tied) else ranked
+
     def _first_run(self, methods: Sequence[str]) -> str | None:
         return next((method for method in methods if method in self._last.by_date), None)
 
@@ -105,7 +114,7 @@ class Evidence:
         if verdict != "keep":
             return dict.fromkeys(members, (verdict, reason, None))
         kept = [members[0]]
-        lead = " It is the group's best feature." if len(members) > 1 else ""
+        lead = " It stands for the group." if len(members) > 1 else ""
         found: dict[int, Verdict] = {kept[0]: (verdict, reason + lead, self._features[kept[0]])}
         for feature in members[1:]:
             found[feature] = self._judge_member(feature, kept)
@@ -118,7 +127,7 @@ class Evidence:
         nearest = kept[self._closeness[feature, kept].argmax()]
         closeness, name = self._closeness[feature, nearest], self._features[nearest]
         if closeness >= _COPY or (closeness >= _SIMILAR and not self._adds[feature]):
-            reason = f"Redundant with {name}, which ranks higher (correlation {closeness:.2f})."
+            reason = f"Redundant with {name}, which is kept (correlation {closeness:.2f})."
             return "redundant", reason, name
         if closeness >= _SIMILAR:
             return "keep", f"It resembles {name}, but adds to it.", self._features[feature]
@@ -148,7 +157,9 @@ def _with_fading(history: History, level: float) -> pd.DataFrame:
     apart = replace(history, allowances=history.allowances.assign(inflation=1.0))
     for share in _RECENT[::-1]:
         cut = len(history.dates) - len(history.dates) // share
-        q_value = np.fmin(table["q_value"], history.on(slice(cut)).estimates()["q_value"])
+        # Each cut is one more chance for noise to look as if it once mattered.
+        q_early = history.on(slice(cut)).estimates()["q_value"] * (1 + len(_RECENT))
+        q_value = np.fmin(table["q_value"], q_early)
         early, late = (apart.on(side).estimates() for side in (slice(cut), slice(cut, None)))
         margin = np.hypot(early["mean"] - early["lower"], late["upper"] - late["mean"])
         fell = early["mean"] - late["mean"] > np.maximum(margin, early["mean"] / 2)

@@ -1,0 +1,44 @@
+"""A quick, seeded run of benchmarks/calibration.py."""
+
+import importlib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def simulate(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).resolve().parents[2] / "benchmarks")
+    calibration = importlib.import_module("calibration")
+
+    def run(runs, **case):
+        return pd.DataFrame(calibration.trial(calibration.Case(**case), s) for s in range(runs))
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        {"factors": "prices", "horizon": 20, "model": "forest"},
+        {"factors": "heavy tails", "horizon": 5, "model": "linear"},
+    ],
+    ids=lambda case: case["model"],
+)
+def test_false_alarms_stay_within_six_percent_where_the_usual_rule_does_not(simulate, case):
+    found = simulate(25, **case).mean()
+    assert found["untested"] == 0
+    assert found["false_distimp"] <= 0.06 < found["false_usual"]
+    assert found["false_skill"] <= 3 / 25  # a true 5% exceeds this once in 30 sets of runs
+
+
+def test_power_is_no_lower_than_nadeau_and_bengios(simulate):
+    found = simulate(20, model="linear", n_real=3).mean()
+    assert found["power_distimp"] >= found["power_nadeau"] > 0.2
+
+
+def test_few_discoveries_among_300_factors_are_false(simulate):
+    wide = {"n_factors": 300, "n_real": 15, "strength": 15, "dates": 150}
+    found = simulate(4, factors="independent", horizon=1, model="linear", **wide).mean()
+    assert found["false_discoveries"] <= 0.1 and found["discovered"] > 0.5
