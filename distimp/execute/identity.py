@@ -32,6 +32,7 @@ def versions(model: Any) -> dict[str, str]:
     return {"distimp": __version__} | {name: str(text) for name, text in found.items() if text}
 
 
+@functools.cache
 def environment() -> dict[str, str]:
     """The versions that don't change the numbers, but help to repeat a run."""
     others = {name: version(name) for name in ("dask", "numba", "pandas", "scipy")}

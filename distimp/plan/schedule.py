@@ -90,10 +90,11 @@ def _require_training(where: str, fold: Fold, n_dates: int, counts: dict[str, in
     enough_dates = n_dates >= FEWEST_TRAINING_DATES or not lost
     if enough_dates and counts["train_rows"] >= FEWEST_TRAINING_ROWS:
         return
+    reach = max((reach - last for _, last, reach in fold.blocks), default=0)
     raise InputError(
         f"{where} leaves fold {fold.number} only {counts['train_rows']:,} training rows on "
         f"{n_dates} dates, after purging {counts['purged_rows']:,} rows and embargoing "
         f"{counts['embargoed_rows']:,}; it needs {FEWEST_TRAINING_ROWS} rows on "
-        f"{FEWEST_TRAINING_DATES} dates. Use a longer window, a shorter horizon or embargo, "
-        "or another number of folds."
+        f"{FEWEST_TRAINING_DATES} dates. Its longest test label ends {reach} dates after its "
+        "block. Use a longer window, shorter labels or embargo, other folds, or WalkForward."
     )
