@@ -217,6 +217,9 @@ def convert(
     encoding: Encoding = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
+    matrices: Annotated[
+        bool, _option(_DATA, None, "Each file is a date x stock matrix.", "--matrices")
+    ] = False,
     price: Price = None,
     horizon: Annotated[Count, _option(_PRICES, "N", "Dates that the stock is held.")] = None,
     lag: Lag = None,
