@@ -24,6 +24,7 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
+import yaml
 
 import distimp as di
 
@@ -90,17 +91,20 @@ def write_panel(case, folder):
         )
 
 
-def open_client(workers):
-    from distributed import Client
-
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    return Client(n_workers=workers, threads_per_worker=1, **loopback)
+def local_cluster(workers, folder):
+    """The shipped file for this machine, with this many workers."""
+    content = yaml.safe_load(
+        (Path(__file__).parents[1] / "cluster_configs/local.yaml").read_bytes()
+    )
+    content["kwargs"]["n_workers"] = workers
+    (folder / "cluster.yaml").write_text(yaml.safe_dump(content), encoding="utf-8")
+    return di.open_cluster(folder / "cluster.yaml")
 
 
 def timed(case, folder):
     warnings.filterwarnings("error", "Sending large graph")
     dask.config.set(num_workers=case.threads)
-    with open_client(case.workers) if case.workers else nullcontext():
+    with local_cluster(case.workers, folder) if case.workers else nullcontext():
         replace(WARM_UP, model=case.model, params=case.params).study(folder).run(progress=False)
         with tempfile.TemporaryDirectory() as out:
             start = time.perf_counter()
@@ -173,7 +177,7 @@ def memory(folder):
     shape = {"dates": 250, "assets": 2000, "features": 150, "threads": 1}
     for model, params in [
         ("forest", {"n_estimators": 10}),
-        ("forest", {"n_estimators": 20, "min_samples_leaf": 2}),
+        ("forest", {"n_estimators": 10, "min_samples_leaf": 2}),
         ("ridge", {}),
         ("lightgbm", {"n_estimators": 5}),
         ("random_forest", {"n_estimators": 3, "max_features": 1}),

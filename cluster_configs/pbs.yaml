@@ -14,7 +14,10 @@ kwargs:
   job_name: distimp
   log_directory: distimp-logs
   # local_directory: $TMPDIR       # a disk of the node, for data that doesn't fit in memory
-  # job_script_prologue: [module load python]
+  job_script_prologue:
+    # - module load python
+    # With Dask's own setting, a worker spends a fifth of its time mapping memory.
+    - export MALLOC_TRIM_THRESHOLD_=67108864 MALLOC_MMAP_THRESHOLD_=33554432
   # interface: ib0                 # the cluster's inner network; by default all interfaces
 
   # TLS with keys made for this run. Without it, whoever reaches a port can run code as you.

@@ -1,7 +1,9 @@
 """The command line. Heavy libraries are imported only once a command runs."""
 
 import io
+import os
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -259,4 +261,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name that the terminal can't show is no crash
             stream.reconfigure(errors="backslashreplace")
-    app(prog_name="distimp")
+    try:
+        app(prog_name="distimp")
+    except SystemExit as ending:
+        # After Ctrl-C or a failure all is saved and closed, but Python would wait for running fits.
+        if ending.code and any(each.name.startswith("distimp") for each in threading.enumerate()):
+            sys.stdout.flush()
+            os._exit(ending.code if isinstance(ending.code, int) else 1)
+        raise

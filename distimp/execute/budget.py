@@ -139,7 +139,9 @@ class Budget:
 
     def on_workers(self, n_workers: int, threads: int, memory_limit: int) -> int:
         """The windows to have in flight, with work in hand to make an adaptive cluster grow."""
-        wanted, room = self._keeping_busy(2 * n_workers * threads), _WORKER_PAUSES_AT * memory_limit
+        # The extra window gives a worker something to do while Dask moves tasks over to it.
+        wanted = self._keeping_busy(2 * n_workers * threads) + 1
+        room = _WORKER_PAUSES_AT * memory_limit
         if not memory_limit:
             return wanted
         each = self._fitting(threads, wanted, room)

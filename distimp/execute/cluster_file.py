@@ -21,6 +21,7 @@ _EXTRAS = {
     "dask_kubernetes": ("kubernetes", ["dask_kubernetes"]),
     "dask_cloudprovider.aws": ("aws", ["dask_cloudprovider", "aiobotocore", "cryptography"]),
 }
+_LIMITS = {"maximum", "maximum_jobs", "maximum_cores", "maximum_memory"}
 _PLACEHOLDER = "CHANGE-ME"
 
 
@@ -63,12 +64,12 @@ class ClusterFile:
 
     def maker(self) -> Callable[..., Any]:
         """The callable that starts the cluster."""
-        if _PLACEHOLDER in repr(self):
-            raise InputError(f"Fill in each {_PLACEHOLDER} in the cluster file first.")
         for key, (extra, libraries) in _EXTRAS.items():
             if self.module.startswith(key) or self.name == key:
                 for library in libraries:
                     require_extra(library, extra)
+        if _PLACEHOLDER in repr(self):
+            raise InputError(f"Fill in each {_PLACEHOLDER} in the cluster file first.")
         try:
             make = getattr(import_module(self.module), self.name)
         except (ImportError, AttributeError) as error:
@@ -86,6 +87,9 @@ def _check(given: dict[str, Any], path: Path) -> None:
     require_count(f"In {path}, scale", given.get("scale", 1), 1)
     if "scale" in given and "adapt" in given:
         raise InputError(f"{path} has both scale and adapt. Keep one.")
+    # Dask ignores a misspelt limit, and would then ask for workers without end.
+    if "adapt" in given and not _LIMITS & set(given["adapt"]):
+        raise InputError(f"In {path}, adapt needs `maximum`, the most workers to ask for.")
 
 
 def _require_batch_system(make: Any) -> None:

@@ -22,6 +22,8 @@ _LOCAL = ClusterFile(
     "LocalCluster",
     {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL},
 )
+# Dask's 64 KiB makes glibc map every array afresh, which costs a worker a fifth of its time.
+_CONFIG = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -64,6 +66,7 @@ def _start(file: ClusterFile, name: str, stack: ExitStack) -> "Client":
     _require_main_guard()
     make = file.maker()
     stack.enter_context(_exiting_on_signals())
+    stack.enter_context(dask.config.set(_CONFIG))
     stack.enter_context(dask.config.set(dask.config.expand_environment_variables(file.config)))
     stack.enter_context(_keeping_environment(dask.config.get("distributed.nanny")))
     try:
@@ -114,7 +117,7 @@ def _exiting_on_signals() -> Iterator[None]:
 @contextmanager
 def _keeping_environment(nanny: dict[str, Any]) -> Iterator[None]:
     """Starting a worker process leaves OMP_NUM_THREADS=1 and the like in its parent."""
-    names = [*nanny["pre-spawn-environ"], "PYTHONHASHSEED"]
+    names = [*nanny["pre-spawn-environ"], "PYTHONHASHSEED", "__DASK_PARENT_PID"]
     before = {name: os.environ[name] for name in names if name in os.environ}
     try:
         yield

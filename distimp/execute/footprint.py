@@ -14,7 +14,9 @@ from distimp.trees.convert import is_convertible
 
 PROCESS = 400 * 2**20  # Python, the libraries and the compiled kernels
 # Bytes for each row and feature, with the copies that are made on the way.
-_READ_CELL, _BINNED_CELL, _TREE_CELL, _OTHER_CELL = 8, 1, 6, 22
+_READ_CELL, _TREE_CELL, _FLOAT64_CELL = 8, 6, 22
+_CELLS = {"distimp": 1, "lightgbm": 7, "xgboost": 9}
+_LIGHTGBM_SAMPLE_ROWS, _LIGHTGBM_SAMPLE_CELL = 200_000, 12  # from which it finds its bins
 # Bytes for each row's date, asset, label and weight.
 _BLOCK_ROW, _WINDOW_ROW, _FIT_ROW = 28, 36, 130
 # Bytes for each leaf: in the flat format, and while a forest is grown and converted.
@@ -39,13 +41,14 @@ def read_bytes(panel: Panel) -> int:
 
 def fit_bytes(recipe: Recipe, n_rows: int) -> int:
     """The peak of a fit on this many rows."""
-    model = recipe.model
-    if models.library(model) == "distimp":
-        cell, leaf = _BINNED_CELL, _OWN_LEAF
-    else:
-        cell, leaf = _TREE_CELL if is_convertible(model) else _OTHER_CELL, _OTHER_LEAF
-    data = n_rows * (cell * len(recipe.features) + _FIT_ROW)
-    return _TASK + data + leaf * _leaves(models.last_step(model), n_rows)
+    model, library = recipe.model, models.library(recipe.model)
+    takes_float32 = is_convertible(model) and not type(model).__name__.startswith("Hist")
+    feature = n_rows * _CELLS.get(library, _TREE_CELL if takes_float32 else _FLOAT64_CELL)
+    if library == "lightgbm":
+        feature += min(n_rows, _LIGHTGBM_SAMPLE_ROWS) * _LIGHTGBM_SAMPLE_CELL
+    leaf = _OWN_LEAF if library == "distimp" else _OTHER_LEAF
+    trees = leaf * _leaves(models.last_step(model), n_rows)
+    return _TASK + feature * len(recipe.features) + n_rows * _FIT_ROW + trees
 
 
 def window_bytes(panel: Panel, recipe: Recipe, plans: Sequence[WindowPlan], n_train: int) -> int:

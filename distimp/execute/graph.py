@@ -84,9 +84,10 @@ def count_tasks(panel: Panel, recipe: Recipe, grouper: Grouper, plans: Sequence[
     for plan in plans:
         first = np.searchsorted(starts, plan.window.start, "right") - 1
         used[first : np.searchsorted(starts, plan.window.stop)] = True
-        count += 3 + len(_halves(grouper, plan))
+        count += 3 + len(_halves(grouper, plan))  # rows, consensus and reduce
         for dates in (plan.dates_with("test", fold) for fold in plan.folds):
-            count += 4 + len(shuffle_batches(recipe, dates)) + len(refit_batches(recipe, dates))
+            batches = shuffle_batches(recipe, dates) + refit_batches(recipe, dates)
+            count += 3 + bool(batches) + len(batches)  # groups, fit and gather; then levels
     return count + 2 * int(used.sum())
 
 

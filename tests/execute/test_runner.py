@@ -167,3 +167,22 @@ def test_a_full_disk_loses_no_finished_window(client):
     assert isinstance(error, di.RunError) and "run the study again to resume" in str(error)
     assert 0 < len(saved("out")) < trials.N_WINDOWS
     assert_same(run_cued(".", make_panel(), client=client, out="out"), expected)
+
+
+@posix
+def test_ctrl_c_ends_the_command_without_waiting_for_a_fit():
+    make_panel(".")
+    Path("run.py").write_text(
+        "import pathlib, time, distimp.cli, distimp.execute.graph as graph\n"
+        "graph.fit_fold = lambda *_: pathlib.Path('arrived').touch() or time.sleep(600)\n"
+        "distimp.cli.main()"
+    )
+    command = "run.py run panel.parquet --target ret --horizon 1 --allow day --out out"
+    with subprocess.Popen([sys.executable, *command.split()], stderr=subprocess.PIPE) as script:
+        try:
+            until(Path("arrived").exists)
+            script.send_signal(signal.SIGINT)
+            assert b"Traceback" not in script.communicate(timeout=20)[1]
+        finally:
+            script.kill()
+    assert script.returncode == 130
