@@ -18,12 +18,12 @@ SEEDS = range(3)
 SETTINGS = [  # trees, rows in a leaf, share of the rows in a bootstrap
     (100, 20, 1.0),
     (100, 200, 1.0),
-    (100, 20, 0.2),
     (100, 50, 0.2),
     (100, 200, 0.2),
-    (100, 20, 0.05),
     (100, 50, 0.05),
-    (100, 200, 0.05),
+    (200, 200, 1.0),
+    (200, 500, 1.0),
+    (),  # the default
 ]
 
 
@@ -37,29 +37,25 @@ def panels(monthly, daily, prices):
 
 
 def measure(panel, windows, parameters):
-    """Mean rank IC, and the mean rank correlation of clustered MDA between seeds."""
+    """Mean rank IC, the mean rank correlation of clustered MDA between seeds, and CPU seconds."""
     start = time.process_time()
     options = {"model_params": parameters, "windows": windows, "methods": ["clustered_mda"]}
     results = [di.importance(panel, random_state=seed, **options) for seed in SEEDS]
     means = pd.concat([r.summary().set_index(["window", "name"])["mean"] for r in results], axis=1)
     pairs = np.triu_indices(len(SEEDS), 1)
     agreement = [part.corr("spearman").to_numpy()[pairs] for _, part in means.groupby("window")]
-    return {
-        "rank IC": np.mean([result.skill["score"] for result in results]),
-        "stability": np.mean(agreement),
-        "CPU s": (time.process_time() - start) / len(SEEDS),
-    }
+    skill = np.mean([result.skill["score"] for result in results])
+    return skill, np.mean(agreement), (time.process_time() - start) / len(SEEDS)
 
 
 def main(*paths):
-    print("| Data | Trees | Leaf | Bootstrap | Rank IC | Stability | CPU s |\n" + "|---" * 7 + "|")
     for name, panel, windows in panels(*paths):
-        for trees, leaf, share in SETTINGS:
-            parameters = {"n_estimators": trees, "min_samples_leaf": leaf, "max_samples": share}
-            ic, stability, seconds = measure(panel, windows, parameters).values()
-            print(
-                f"| {name} | {trees} | {leaf} | {share} | {ic:.4f} | {stability:.2f} | {seconds:.1f} |"
+        for setting in SETTINGS:
+            names = "n_estimators", "min_samples_leaf", "max_samples"
+            ic, stability, seconds = measure(
+                panel, windows, dict(zip(names, setting, strict=False))
             )
+            print(f"{name}, {setting or 'default'}: {ic:.4f} / {stability:.2f} / {seconds:.0f} s")
 
 
 if __name__ == "__main__":

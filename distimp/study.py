@@ -15,7 +15,7 @@ from distimp.execute import identity
 from distimp.execute.budget import Budget, Description, describe
 from distimp.execute.recording import make_record, make_settings
 from distimp.execute.runner import Graphs, Runner, Work, open_runner
-from distimp.measure.choices import Scoring, choose_model, make_recipe
+from distimp.measure.choices import Scoring, make_recipe
 from distimp.measure.weighting import Weighting
 from distimp.panel.panel import Panel
 from distimp.panel.survey import Survey
@@ -66,10 +66,9 @@ class Study:
         _require(
             "groups", groups, CorrelationClusters | Mapping | None, "CorrelationClusters or a dict"
         )
-        model = choose_model(panel, model, model_params)
         self.panel, self.windows = panel, windows
         self.recipe = make_recipe(
-            panel, model, methods, scoring, weighting, n_repeats, random_state
+            panel, model, model_params, methods, scoring, weighting, n_repeats, random_state
         )
         needs_folds = len(self.recipe.doing("impurity")) < len(self.recipe.methods)
         self.cv = (cv or PurgedKFold()) if needs_folds else None

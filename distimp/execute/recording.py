@@ -32,7 +32,7 @@ def make_settings(
     return {
         **panel.options,
         "features": list(recipe.features),
-        "model": f"{_model_text(recipe.model)} [{identity.fingerprint(recipe.model)}]",
+        "model": f"{_model_text(recipe)} [{identity.fingerprint(recipe.model)}]",
         "methods": [method.name for method in recipe.methods],
         "cv": repr(cv),
         "groups": _members(grouper, recipe) if isinstance(grouper, GivenGroups) else repr(grouper),
@@ -84,9 +84,10 @@ def _treatment(panel: Panel, recipe: Recipe, survey: Survey) -> list[str]:
     return notes
 
 
-def _model_text(model: Any) -> str:
+def _model_text(recipe: Recipe) -> str:
     with sklearn.config_context(print_changed_only=True):
-        return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(model).split()))
+        text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(recipe.model).split()))
+    return f"{text}, {' and '.join(recipe.sized)} sized to each fold" if recipe.sized else text
 
 
 def _members(groups: GivenGroups, recipe: Recipe) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 
 from distimp.errors import InputError, listing, require_count
 from distimp.measure import models
-from distimp.measure.catalogue import named_model
+from distimp.measure.catalogue import named_model, sized_parameters
 from distimp.measure.inputs import takes_categories
 from distimp.measure.methods import METHODS, Method
 from distimp.measure.recipe import Recipe
@@ -26,6 +26,7 @@ Scoring = str | Callable[..., float] | None
 def make_recipe(
     panel: Panel,
     model: Any,
+    parameters: Mapping[str, Any] | None,
     methods: Iterable[str] | None,
     scoring: Scoring,
     weighting: Weighting | None,
@@ -37,11 +38,14 @@ def make_recipe(
     require_count("random_state", seed, 0)
     if n_repeats > MOST_REPEATS:
         raise InputError(f"n_repeats={n_repeats:,} is above the limit of {MOST_REPEATS:,}.")
+    sized = sized_parameters(model, parameters or {})
+    model = _choose_model(panel, model, parameters)
     weighted = panel.has_weights or weighting is not None
     _check_model(panel, model, weighted)
     classes, class_values = _classes(panel) if is_classifier(model) else (None, None)
     return Recipe(
         model=model,
+        sized=sized,
         methods=_choose_methods(methods, model),
         score=_choose_score(panel, scoring, model, classes),
         weighting=weighting,
@@ -57,7 +61,7 @@ def make_recipe(
     )
 
 
-def choose_model(panel: Panel, model: Any, parameters: Mapping[str, Any] | None) -> Any:
+def _choose_model(panel: Panel, model: Any, parameters: Mapping[str, Any] | None) -> Any:
     """A private, unfitted copy of the default, the named or the given model."""
     if model is None or isinstance(model, str):
         model = named_model(model or "forest", panel)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from distimp.measure import models
+from distimp.measure.catalogue import forest_sizes
 from distimp.measure.inputs import Inputs, filled, training_medians
 from distimp.measure.predictors import Constant, Linear, Plain, Predictor, is_linear
 from distimp.measure.recipe import Draw, Job
@@ -70,6 +71,9 @@ def fit_fold(
     inputs = Inputs.of(recipe.model, names, recipe.categories)
     seed = int(job.generator(Draw.MODEL).integers(1 << 31))
     model = models.fresh_copy(recipe.model, seed, bool(inputs.categories))
+    if recipe.sized:
+        sizes = forest_sizes(train.end - train.date)
+        model.set_params(**{name: sizes[name] for name in recipe.sized})
     labels = _labels(model, train.target, recipe.classes, outputs)
     weighted = recipe.has_weights or recipe.weighting is not None
     weights = {str(models.weight_argument(model)): train.weight} if weighted else {}

@@ -20,6 +20,7 @@ class Recipe:
     """A study's checked options, and the few facts about its panel that tasks need."""
 
     model: Any
+    sized: tuple[str, ...]  # the default forest's parameters that follow each fold's rows
     methods: tuple[Method, ...]
     score: Score
     weighting: Weighting | None
