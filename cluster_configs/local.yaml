@@ -8,3 +8,5 @@ kwargs:
   host: 127.0.0.1
   dashboard_address: 127.0.0.1:0   # without this, Dask serves HTTP on every interface
   silence_logs: 50                 # 30 shows the workers' warnings
+  # Leave Ctrl-C to distimp, which then closes the workers.
+  preload: ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"]

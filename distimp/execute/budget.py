@@ -91,7 +91,7 @@ class Budget:
     def of(cls, panel: Panel, recipe: Recipe, plans: Sequence[WindowPlan]) -> Self:
         """The budget of these windows."""
         held = footprint.block_bytes(panel)
-        first, last = np.array([(plan.window.start, plan.window.stop) for plan in plans]).T
+        first, last = [p.window.start for p in plans], [p.window.stop for p in plans]
         starts = [reader.start for reader in panel.readers]
         low, high = np.searchsorted(starts, first, "right") - 1, np.searchsorted(starts, last)
         total = np.cumsum([0, *held])

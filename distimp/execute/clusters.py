@@ -20,7 +20,13 @@ if TYPE_CHECKING:
 _LOCAL = ClusterFile(
     "distributed",
     "LocalCluster",
-    {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL},
+    {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "silence_logs": logging.CRITICAL,
+        # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
+        "preload": ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
+    },
 )
 # Dask's 64 KiB makes glibc map every array afresh, which costs a worker a fifth of its time.
 _CONFIG = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
@@ -64,13 +70,16 @@ def _start(file: ClusterFile, name: str, stack: ExitStack) -> "Client":
     from distributed import Client
 
     _require_main_guard()
-    make = file.maker()
+    with _keeping_ctrl_c():
+        make = file.maker()
     stack.enter_context(_exiting_on_signals())
     stack.enter_context(dask.config.set(_CONFIG))
     stack.enter_context(dask.config.set(dask.config.expand_environment_variables(file.config)))
     stack.enter_context(_keeping_environment(dask.config.get("distributed.nanny")))
     try:
         cluster = stack.enter_context(make(**file.kwargs))
+        if hasattr(cluster, "job_script") and (refusal := cluster.sync(_submit_a_job, cluster)):
+            raise ValueError(refusal)
         if file.adapt is not None:
             cluster.adapt(**file.adapt)
         elif file.scale is not None:  # Dask's own `scale` never replaces a job that has ended
@@ -80,6 +89,20 @@ def _start(file: ClusterFile, name: str, stack: ExitStack) -> "Client":
         raise InputError(f"The cluster {name} can't be made: {error}") from error
     except Exception as error:  # each back end has errors of its own
         raise RunError(f"The cluster {name} failed to start: {error}") from error
+
+
+async def _submit_a_job(cluster: Any) -> str | None:
+    """Why the batch system refuses the job, if it does; scaling would only log it, for ever."""
+    from distributed import Status
+
+    cluster.worker_spec.update(cluster.new_worker_spec())
+    try:
+        await cluster
+    except RuntimeError as error:
+        for job in cluster.workers.values():
+            job.status = Status.failed  # or closing the cluster trips an assertion
+        return f"its job was refused: {str(error).rpartition('stderr:')[2].strip()}"
+    return None
 
 
 def _connect(address: str) -> "Client":
@@ -98,6 +121,17 @@ def _require_main_guard() -> None:
     """A new process imports its parent's script, which must not start a cluster again."""
     if getattr(multiprocessing.current_process(), "_inheriting", False):
         sys.exit('Put the code that starts a cluster under `if __name__ == "__main__":`.')
+
+
+@contextmanager
+def _keeping_ctrl_c() -> Iterator[None]:
+    """Importing dask-jobqueue makes Ctrl-C end Python as if all had gone well."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGINT) is not handler:
+            signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

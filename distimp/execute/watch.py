@@ -44,7 +44,8 @@ class Watch:
 
     def in_background(self, work: Coroutine[Any, Any, Any]) -> Future:
         """Run a coroutine on the client's own event loop."""
-        return asyncio.run_coroutine_threadsafe(work, self._client.loop.asyncio_loop)
+        loop: Any = self._client.loop
+        return asyncio.run_coroutine_threadsafe(work, loop.asyncio_loop)
 
     async def refresh(self) -> None:
         """Ask the scheduler for its workers."""

@@ -90,3 +90,12 @@ def test_an_interrupted_run_leaves_no_slurm_job(ending, loopback_file, tmp_path)
         assert run.wait(30) == 128 + getattr(signal, ending)
     until(lambda: not jobs(), 20)
     assert not list(Path.home().glob(".dask-jobqueue*"))
+
+
+def test_a_job_that_slurm_refuses_is_reported_at_once(loopback_file):
+    file = loopback_file("slurm", kwargs={"queue": "nowhere"})
+    with (
+        pytest.raises(di.InputError, match=r"(?i)refused.*invalid partition"),
+        di.open_cluster(file),
+    ):
+        pass

@@ -170,7 +170,7 @@ def test_a_late_joiner_that_cannot_work_is_named(oddity, on_disk, message, tmp_p
     cue(tmp_path, "wait")
     panel = make_panel(tmp_path if on_disk else None)
     with trials.cluster_in_process() as client, ThreadPoolExecutor() as pool:
-        run = pool.submit(run_cued, tmp_path, panel, client=client, windows=di.Windows(56, 4))
+        run = pool.submit(run_cued, tmp_path, panel, 56, client=client, windows=di.Windows(56, 4))
         until(lambda: list(tmp_path.glob("arrived.*")))
         (first,) = client.nthreads()
         with odd_worker(client, tmp_path, oddity):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import dask
@@ -21,10 +21,9 @@ from tests.execute.trials import assert_same, cue, make_panel, run_cued, saved, 
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 SCRIPT = """
-import sys, dask, distimp as di
+import sys, distimp as di
 from tests.execute import trials
 if __name__ == "__main__":
-    dask.config.set(num_workers=2)
     with di.open_cluster(*sys.argv[1:]) as client:
         trials.run_cued(".", trials.make_panel(), client=client, out="out")
 """
@@ -49,21 +48,25 @@ def n_fits():
     return len(list(Path().glob("fit.*")))
 
 
-def script_at_the_third_window(*arguments):
-    """A run that has saved a window, and whose model waits in a later one."""
+@contextmanager
+def script_at_the_last_window():
+    """A run that has saved a window, and whose model waits in the last one."""
     Path("run.py").write_text(SCRIPT)
     cue(Path(), "wait")
-    command = [sys.executable, "run.py", *arguments]
-    script = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    until(lambda: saved("out") and list(Path().glob("arrived.*")))
-    return script
+    command = [sys.executable, "run.py", Path(__file__).parents[2] / "cluster_configs/local.yaml"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as script:
+        try:
+            until(lambda: saved("out") and list(Path().glob("arrived.*")))
+            yield script
+        finally:
+            script.kill()
 
 
 def test_a_model_that_raises_names_its_window_and_fold_and_stops_the_rest(client):
     options = {"methods": ["mda"], "windows": di.Windows(40, step=1), "client": client}
     cue(Path(), "raise")
     with pytest.raises(di.RunError, match=r"window 2020-03-\d\d, fold \d: ZeroDivisionError: on"):
-        di.importance(make_panel(), trials.Cued("."), out="out", **options)
+        di.importance(make_panel(), trials.Cued(".", 56), out="out", **options)
     assert 15 <= len(saved("out")) <= 19  # of 49; the twentieth is the first to raise
     if client:
         until(lambda: not client.cluster.scheduler.tasks, 10)
@@ -135,11 +138,12 @@ def test_a_closed_client_and_a_bare_cluster_are_refused():
 @posix
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
 def test_an_ended_client_leaves_no_worker_and_a_rerun_computes_only_the_rest(ending):
-    with script_at_the_third_window("local") as script:
+    with script_at_the_last_window() as script:
         children = psutil.Process(script.pid).children(recursive=True)
         # A terminal sends Ctrl-C to the workers too.
         (os.killpg if ending == "SIGINT" else os.kill)(script.pid, getattr(signal, ending))
-        script.wait(20)
+        errors = script.communicate(timeout=30)[1]
+        assert "Dask Worker process" not in errors
         until(lambda: all(map(trials.is_gone, children)), 20)
     cue(Path())
     finished, before = len(saved("out")), n_fits()

@@ -51,7 +51,7 @@ def test_an_adaptive_cluster_grows_from_nothing_to_more_than_one_window_needs(tm
     options = {"windows": di.Windows(20, step=2), "cv": di.PurgedKFold(2), "methods": ["mda"]}
     with cluster_in_process(n_workers=0) as client, ThreadPoolExecutor() as pool:
         client.cluster.adapt(minimum=0, maximum=8, interval="50ms", target_duration="10ms")
-        run = pool.submit(di.importance, panel, Cued(str(tmp_path)), client=client, **options)
+        run = pool.submit(di.importance, panel, Cued(str(tmp_path), 56), client=client, **options)
         until(lambda: len(client.nthreads()) == 8)
         cue(tmp_path)
         assert len(run.result(60).windows) == 14

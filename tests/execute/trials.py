@@ -39,16 +39,17 @@ def make_panel(folder=None, n_assets=60):
 
 
 class Cued(RegressorMixin, BaseEstimator):
-    """Least squares. From the third window on it first does what the file `cue` in `folder` says.
+    """Least squares. Past the day `after`, it first does what a file `cue.*` in `folder` says.
 
+    By default that is in the last window, which two threads get only once another is saved.
     It leaves a file named `arrived.PID` when it gets there, and `fit.*` after every fit.
     """
 
-    def __init__(self, folder=""):
-        self.folder = folder
+    def __init__(self, folder="", after=72):
+        self.folder, self.after = folder, after
 
     def fit(self, X, y):
-        if X[:, 0].max() > 56:
+        if X[:, 0].max() > self.after:
             self._obey(Path(self.folder))
         self.weights_ = np.linalg.lstsq(X[:, 1:], y)[0]
         (Path(self.folder) / f"fit.{time.time_ns()}").touch()
@@ -79,9 +80,9 @@ def cue(folder, what=None):
         path.unlink()
 
 
-def run_cued(folder, panel, **options):
+def run_cued(folder, panel, after=72, **options):
     options = {"methods": ["mda"], "windows": WINDOWS} | options
-    return di.importance(panel, Cued(str(folder)), **options)
+    return di.importance(panel, Cued(str(folder), after), **options)
 
 
 def saved(out):
