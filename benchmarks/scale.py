@@ -1,6 +1,6 @@
 """How time, memory and the graph grow with windows, rows and workers.
 
-    python benchmarks/scale.py [windows] [rows] [workers] [graph] [memory] [large] [--folder DIR]
+    python benchmarks/scale.py [windows] [rows] [workers] [graph] [memory] [tasks] [large]
 
 With no names, all but `large` run; that one writes 6 GB of Parquet. Every study runs in a new
 process, after a small one that loads the kernels. Its time includes reading the panel and saving
@@ -11,6 +11,7 @@ import argparse
 import multiprocessing
 import pickle
 import tempfile
+import textwrap
 import threading
 import time
 import warnings
@@ -21,6 +22,7 @@ from pathlib import Path
 
 import dask
 import numpy as np
+import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -186,8 +188,33 @@ def memory(folder):
         print(f"    estimated {cost.estimate / 1e9:.2f} GB: {cost.estimate / cost.peak:.2f}x")
 
 
+def tasks(folder):
+    """Task sizes at 5,000 assets x 1,000 factors with the default forest, and Dask's overhead."""
+    from distributed import get_task_stream
+
+    wide, tiny = Case(80, 5000, 1000, window=80, params={}), replace(WARM_UP, dates=256)
+    for case in (wide, tiny):
+        write_panel(case, folder)
+    with local_cluster(2, folder):
+        study, start = tiny.study(folder), time.process_time()
+        study.run(progress=False)
+        overhead = (time.process_time() - start) / study.describe().tasks
+        print(f"  client and scheduler: {1000 * overhead:.1f} ms a task")
+        study = wide.study(folder)
+        with get_task_stream() as stream:
+            study.run(progress=False)
+    print(textwrap.indent(str(study.describe()), "  "))
+    seconds = pd.DataFrame(
+        {"task": task["key"].partition("-")[0], "seconds": span["stop"] - span["start"]}
+        for task in stream.data
+        for span in task["startstops"]
+        if span["action"] == "compute"
+    )
+    print(seconds.groupby("task")["seconds"].agg(["count", "mean", "sum"]).round(2).to_string())
+
+
 if __name__ == "__main__":
-    known = {each.__name__: each for each in (windows, rows, workers, graph, memory, large)}
+    known = {each.__name__: each for each in (windows, rows, workers, graph, memory, tasks, large)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", default=list(known)[:-1], help=", ".join(known))
     parser.add_argument("--folder", type=Path, help="keep the generated panels here")

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
 from typing import Any
 
 import dask
@@ -23,6 +23,7 @@ from distimp.execute.shipping import Escort, pack, steps_of
 from distimp.execute.watch import Watch
 
 _TASKS_AT_ONCE = 32  # each reader names every feature, so all in one graph could pass 10 MB
+_VALUES_AT_ONCE = 16  # what is scattered passes through the scheduler's memory
 _SCATTER_SECONDS = 5
 
 
@@ -65,8 +66,10 @@ class Cluster:
 
     def hold(self, tasks: Sequence[Delayed], here: bool, wait: Wait) -> list[Delayed]:
         if here:
-            values = wait(self._local.start_each(tasks))
-            futures = wait(self._await(lambda: self._scatter(values)))
+            futures = []
+            for some in _chunks(tasks, _VALUES_AT_ONCE):
+                values = wait(self._local.start_each(some))
+                futures += wait(self._await(partial(self._scatter, values)))
         else:
             futures = self._submit_each(tasks)
         return [dask.delayed(_Held(each), name=each.key, traverse=False) for each in futures]
@@ -77,7 +80,7 @@ class Cluster:
     def windows_in_flight(self) -> int:
         workers = self._watch.workers
         # Jobs that are still queued count too, or a cluster would grow by one queue wait a step.
-        n_workers = max(1, len(workers), len(getattr(self._client.cluster, "plan", ())))
+        n_workers = max(1, len(workers), len(getattr(self._client.cluster, "worker_spec", ())))
         threads = max((worker["nthreads"] for worker in workers), default=1)
         memory = min(filter(None, (worker["memory_limit"] for worker in workers)), default=0)
         return self._budget.on_workers(n_workers, threads, memory) if workers else 1
@@ -94,8 +97,7 @@ class Cluster:
                 future.release()
 
     def _submit_each(self, tasks: Sequence[Delayed]) -> list[Future]:
-        starts = range(0, len(tasks), _TASKS_AT_ONCE)
-        return [*chain(*(self._submit(tasks[first : first + _TASKS_AT_ONCE]) for first in starts))]
+        return [future for some in _chunks(tasks, _TASKS_AT_ONCE) for future in self._submit(some)]
 
     def _submit(self, tasks: Sequence[Delayed]) -> list[Future]:
         graph = pack(HighLevelGraph.merge(*(task.dask for task in tasks)), self._escort)
@@ -162,3 +164,7 @@ class Cluster:
             f"{who} can't run this study: {error}. Every worker needs what this machine has: "
             f"{wanted}, and any module of your own that the model or the score uses."
         )
+
+
+def _chunks(tasks: Sequence[Delayed], size: int) -> list[Sequence[Delayed]]:
+    return [tasks[first : first + size] for first in range(0, len(tasks), size)]

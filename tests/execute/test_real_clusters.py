@@ -81,6 +81,7 @@ def test_slurm_jobs_that_end_are_replaced(loopback_file, tmp_path):
 def test_an_interrupted_run_leaves_no_slurm_job(ending, loopback_file, tmp_path):
     file = loopback_file("slurm", adapt={"minimum": 3, "maximum": 3})  # the third stays queued
     make_panel(tmp_path)
+    keys = set(Path.home().glob(".dask-jobqueue*"))
     command = "run panel.parquet --target ret --horizon 1 --allow day --out out --window 40"
     slow = f"--step 1 --n-repeats 100 --cluster {file.name}"
     with subprocess.Popen([sys.executable, "-m", "distimp", *f"{command} {slow}".split()]) as run:
@@ -89,7 +90,7 @@ def test_an_interrupted_run_leaves_no_slurm_job(ending, loopback_file, tmp_path)
         run.send_signal(getattr(signal, ending))
         assert run.wait(30) == 128 + getattr(signal, ending)
     until(lambda: not jobs(), 20)
-    assert not list(Path.home().glob(".dask-jobqueue*"))
+    assert set(Path.home().glob(".dask-jobqueue*")) <= keys
 
 
 def test_a_job_that_slurm_refuses_is_reported_at_once(loopback_file):

@@ -168,7 +168,7 @@ def test_a_worker_with_another_distimp_is_named_before_any_work(tmp_path):
 )
 def test_a_late_joiner_that_cannot_work_is_named(oddity, on_disk, message, tmp_path):
     cue(tmp_path, "wait")
-    panel = make_panel(tmp_path if on_disk else None)
+    panel = make_panel(tmp_path if on_disk else None, 600)  # wide enough for several readers
     with trials.cluster_in_process() as client, ThreadPoolExecutor() as pool:
         run = pool.submit(run_cued, tmp_path, panel, 56, client=client, windows=di.Windows(56, 4))
         until(lambda: list(tmp_path.glob("arrived.*")))
