@@ -29,6 +29,10 @@ VARIANTS = {
         f"scoring: {score}": replace(PLAIN, scoring=score)
         for score in ("ic", "mse", "log_loss", "accuracy", "auc", "callable")
     },
+    **{
+        f"prices, linear, mse, {cv}": Case("prices", 5, model="linear", cv=cv, scoring="mse")
+        for cv in SPLITTERS
+    },
     "label_end, uneven": replace(PLAIN, extra="label_end"),
     "weights": replace(PLAIN, extra="weights"),
     "clustered_mda": replace(PLAIN, method="clustered_mda"),
@@ -49,12 +53,17 @@ WIDE = [
         [("independent", 1), ("persistent", 10)], MODELS, SPLITTERS, (0, 15)
     )
 ]
+BROAD = [
+    Case("persistent", 10, 250, model, cv, 15, strength=15, n_factors=300, assets=200)
+    for model, cv in product(("linear", "greedy forest"), SPLITTERS)
+]
 EXPERIMENTS = {  # cases, and the runs of each
     "null": (GRID, 30),
     "signal": ([replace(case, n_real=3) for case in GRID], 10),
     "variants": (list(VARIANTS.values()), 80),
     "series": (SERIES, 30),
     "wide": (WIDE, 30),
+    "broad": (BROAD, 12),
 }
 
 
@@ -71,7 +80,7 @@ def trial(case: Case, seed: int) -> dict[str, float]:
     called = pd.DataFrame(
         {
             "distimp": table["p_value"] <= 0.05,
-            "usual": t > 1.645,
+            "usual": t > 1.645 if t.notna().any() else np.nan,
             "nadeau": stdtr(n_folds - 1, -t / np.sqrt(1 + n_folds / (n_folds - 1))) <= 0.05,
         }
     )
@@ -145,8 +154,11 @@ def report(runs: pd.DataFrame) -> None:
     series = by_experiment["series"]
     rows = _by(series, ["scoring"]) | _by(series, ["cv", "model"])
     show("One series", rows, {"Factors": "false_distimp", **priced, "Skill": "false_skill"})
-    wide = by_experiment["wide"].assign(n_real=lambda runs: runs["n_real"].map("{} real".format))
-    rows = _by(wide, ["n_real", "cv"]) | _by(wide, ["n_real", "factors", "model"])
+    wide = runs[runs["n_factors"] == 300]
+    wide = wide.assign(
+        n_real=wide["n_real"].map("{} real".format), assets=wide["assets"].map("{} assets".format)
+    )
+    rows = _by(wide, ["n_real", "cv"]) | _by(wide, ["n_real", "assets", "factors", "model"])
     show("300 factors", rows, {"False discoveries": "false_discoveries", "Found": "discovered"})
     print(f"\nFactors left without a p-value: {percent(runs['untested'])} %")
 

@@ -72,9 +72,14 @@ class Case:
         if self.model == "linear":
             return LogisticRegression() if self.has_classes else LinearRegression()
         forest = di.ForestClassifier if self.has_classes else di.ForestRegressor
+        tried = 0.1 if self.model == "greedy forest" else 1
         leaf = max(n_rows // 150, 10)
         return forest(
-            n_estimators=20, max_features=1, min_samples_leaf=leaf, max_depth=None, max_samples=None
+            n_estimators=20,
+            max_features=tried,
+            min_samples_leaf=leaf,
+            max_depth=None,
+            max_samples=None,
         )
 
     def _groups(self, frame: pd.DataFrame) -> dict[str, list[str]]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from distimp.results.inference import Allowances, by_position, estimate, q_values, shared_luck
+from distimp.results.allowances import Allowances, shared_luck
+from distimp.results.inference import by_position, estimate, q_values
 from distimp.results.window import WindowResult
 
 ESTIMATES = ["mean", "se", "lower", "upper", "p_value", "q_value", "n_dates", "note"]

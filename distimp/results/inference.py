@@ -3,32 +3,15 @@
 docs/significance.md gives the reasoning, and benchmarks/calibration.py the evidence.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.fft import dct
 from scipy.special import nctdtrit, stdtr, stdtrit
 
+from distimp.results.allowances import Allowances
+
 SKILL_LEVEL = 0.05
 DISCOVERY_LEVEL = 0.10
 FEWEST_INDEPENDENT_DATES = 5
-
-
-class Allowances(NamedTuple):
-    """What, beside overlapping labels, each line's standard error has to allow for."""
-
-    inflation: np.ndarray | float = 1.0  # from `shared_luck`
-    feedback: np.ndarray | float = 0.0  # from `measure_feedback`
-    market_wide: np.ndarray | bool = False  # whether a feature has one value a date
-
-
-def shared_luck(freedom: np.ndarray | float) -> np.ndarray | float:
-    """How many times larger a mean's variance can be when folds train on one another's dates.
-
-    Luck that two folds share is scored twice, once in each. That doubles the variance at most,
-    and only when there are very many ways to be lucky: `freedom` bounds their effect.
-    """
-    return 2 - 1 / (1 + freedom)
 
 
 def by_position(
@@ -55,8 +38,9 @@ def estimate(
     terms = _terms(worth, span, np.broadcast_to(allowances.market_wide, n_lines))
     if worth > 1:
         variance = _variance_of_mean((values - mean[:, None]) * weight, terms, span)
-        bias = allowances.feedback * np.sqrt(n_dates / allowances.inflation)
-        se = np.sqrt(variance * allowances.inflation) * _despite_bias(bias, terms)
+        widening = allowances.inflation * allowances.collinearity
+        bias = allowances.feedback * np.sqrt(n_dates / widening)
+        se = np.sqrt(variance * widening) * _despite_bias(bias, terms)
     if enough := worth / span >= FEWEST_INDEPENDENT_DATES:
         reach = stdtrit(terms, 0.975) * se
         with np.errstate(invalid="ignore", divide="ignore"):

@@ -8,20 +8,14 @@ import numpy as np
 import pandas as pd
 
 from distimp.measure.evaluation import SKILL, SKILL_LINES
-from distimp.measure.methods import Method
+from distimp.measure.methods import Action, Method
 from distimp.measure.outcome import Outcome
 from distimp.measure.recipe import Recipe
 from distimp.panel.survey import Kind
 from distimp.plan.consensus import Consensus
 from distimp.plan.schedule import ROLES, WindowPlan
-from distimp.results.inference import (
-    SKILL_LEVEL,
-    Allowances,
-    by_position,
-    estimate,
-    q_values,
-    shared_luck,
-)
+from distimp.results.allowances import Allowances, shared_luck, variance_inflation
+from distimp.results.inference import SKILL_LEVEL, by_position, estimate, q_values
 from distimp.results.stability import adjusted_rand, jaccard
 from distimp.results.window import WindowResult
 
@@ -116,7 +110,7 @@ class _Reduction:
         names = np.array(self.consensus.names if method.clustered else self.recipe.features, object)
         units = self.consensus.labels if method.clustered else np.arange(len(names))
         size = np.bincount(units)
-        allowances = self._allowances(units, shuffled=method.action in ("shuffle", "shuffle_alike"))
+        allowances = self._allowances(units, method.action)
         note = np.full(len(names), "" if self.learned else NEVER_SPLIT, object)
         testable = np.ones(len(names), bool)
         if method.action == "impurity":
@@ -152,7 +146,7 @@ class _Reduction:
 
     def skill(self) -> pd.DataFrame:
         score, baseline = self.scored["score"], self.scored["baseline"]
-        allowances = self._allowances(np.zeros(len(self.kinds), int), shuffled=False)
+        allowances = self._allowances(np.zeros(len(self.kinds), int), None)
         tested = self._estimate(np.stack([score, baseline, self.gain]), allowances)
         p_value = tested["p_value"][2] if self.learned else np.nan
         note = tested["note"][2] if self.by_date else UNTESTED
@@ -216,22 +210,23 @@ class _Reduction:
             else slice(None)
         )
 
-    def _allowances(self, units: np.ndarray, shuffled: bool) -> Allowances:
-        """What `estimate` must allow for in each unit, given each feature's unit."""
-        size = np.bincount(units)
+    def _allowances(self, units: np.ndarray, action: Action | None) -> Allowances:
+        """What `estimate` must allow for in each unit, given each feature's; None is for skill."""
+        size, shuffled = np.bincount(units), action in ("shuffle", "shuffle_alike")
         linear = all(outcome.path in ("linear", "constant") for outcome in self.outcomes)
         freedom = size if linear else np.full(len(size), np.inf)
         if shuffled:
             # Folds don't share a shuffle's own noise, which is new on each date and repeat.
-            visits = np.bincount(self.tested["position"]).max()
-            freedom = np.minimum(
-                freedom, max(self.plan.overlap, 1) * self.recipe.n_repeats * visits
-            )
-        feedback = np.zeros(len(size))
+            shuffles = self.recipe.n_repeats * np.bincount(self.tested["position"]).max()
+            freedom = np.minimum(freedom, max(self.plan.overlap, 1) * shuffles)
+        collinearity, feedback = np.ones(len(size)), np.zeros(len(size))
+        if linear and action == "shuffle":
+            collinearity = variance_inflation(self.consensus.correlation, units)
         if shuffled or (self.recipe.is_series and self.recipe.score.fewest_rows > 1):
             np.maximum.at(feedback, units, self.feedback)
         inflation = np.where(self.plan.folds[0].forward_only, 1, shared_luck(freedom))
-        return Allowances(inflation, feedback, np.bincount(units, self.kinds == Kind.MARKET) > 0)
+        market_wide = np.bincount(units, self.kinds == Kind.MARKET) > 0
+        return Allowances(inflation, collinearity, feedback, market_wide)
 
     def _estimate(self, values: np.ndarray, allowances: Allowances) -> Columns:
         series = by_position(values, self.scored["position"], self.scored["weight"])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-STABLE = 0.6  # the least mean Jaccard overlap of a group that counts as stable
+STABLE = 0.6  # the least Jaccard overlap of a group that counts as stable
 _SAME_TRACK = 1 / 3
 
 
@@ -39,7 +39,8 @@ def follow_groups(groups: Sequence[np.ndarray]) -> list[pd.DataFrame]:
     before, tracks = None, np.empty(0, object)
     for names in groups:
         labels, named = pd.factorize(names)
-        inherited, persistence = {}, np.full(len(named), np.nan)
+        inherited: dict[int, str] = {}
+        persistence = np.full(len(named), np.nan)
         if before is not None:
             overlap = jaccard(labels, before)
             persistence = overlap.max(axis=1)

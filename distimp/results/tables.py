@@ -126,7 +126,7 @@ class Tables:
         return self.parts[place]
 
     def out_of_sample(self, method: str | None) -> str:
-        """Check that a method has per-date values; by default the first that has, clustered if any."""
+        """Check that a method has per-date values; by default the first such, clustered if any."""
         available = sorted(self.parts[0].by_date, key=lambda name: not METHODS[name].clustered)
         if not available or (method is not None and method not in available):
             raise InputError(

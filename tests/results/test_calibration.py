@@ -42,3 +42,8 @@ def test_few_discoveries_among_300_factors_are_false(simulate):
     wide = {"n_factors": 300, "n_real": 15, "strength": 15, "dates": 150}
     found = simulate(4, factors="independent", horizon=1, model="linear", **wide).mean()
     assert found["false_discoveries"] <= 0.1 and found["discovered"] > 0.5
+
+
+def test_useless_look_alikes_do_not_vouch_for_one_another_in_a_linear_model(simulate):
+    found = simulate(12, factors="prices", model="linear", scoring="mse").mean()
+    assert found["false_priced"] <= 0.06 < found["false_usual"]

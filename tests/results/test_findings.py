@@ -64,7 +64,9 @@ def test_planted_factors_get_their_verdicts(which, request):
 
 @pytest.mark.parametrize("method", ["mda", "sfi", "clustered_sfi", "clustered_drop"])
 def test_any_one_method_gives_verdicts(method):
-    table = verdicts(study(model=LinearRegression(), methods=[method]))["verdict"]
+    # Least squares can't tell two copies' coefficients apart, so shuffling one proves nothing.
+    model = FOREST if method == "mda" else LinearRegression()
+    table = verdicts(study(model=model, methods=[method]))["verdict"]
     assert table[["steady", "copy", "stops"]].tolist() == ["keep", "redundant", "fading"]
 
 

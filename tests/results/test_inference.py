@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from distimp.results.inference import Allowances, by_position, estimate, q_values
+from distimp.results.allowances import Allowances, variance_inflation
+from distimp.results.inference import by_position, estimate, q_values
 
 
 def plain(values, overlap=1, weight=None, **allowances):
@@ -83,3 +84,9 @@ def test_q_values_are_benjamini_and_hochbergs_among_the_tested():
     p_value = np.random.default_rng(7).random(50) ** 3
     found = q_values(np.r_[np.nan, p_value])
     assert np.isnan(found[0]) and found[1:] == pytest.approx(stats.false_discovery_control(p_value))
+
+
+def test_variance_inflation_is_the_textbooks_and_ignores_likeness_within_a_group():
+    correlation = np.array([[1, 0.8, 0], [0.8, 1, 0], [0, 0, 1]])
+    assert variance_inflation(correlation, np.arange(3)) == pytest.approx([1 / 0.36, 1 / 0.36, 1])
+    assert variance_inflation(correlation, np.array([0, 0, 1])) == pytest.approx([1, 1])
