@@ -24,7 +24,7 @@ def main(cluster="local"):
         result = study.run(client, out)
 
     groups = result.summary().query("method == 'clustered_mda'")
-    print(groups.pivot(index="name", columns="window", values="mean").round(3).to_string())
+    print(groups.pivot(index="track", columns="window", values="mean").round(3).to_string())
 
 
 # Worker processes import this script, and must not run the study themselves.

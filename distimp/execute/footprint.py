@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from distimp.measure import models
+from distimp.measure.catalogue import forest_sizes
 from distimp.measure.recipe import Recipe
 from distimp.panel.panel import Panel
 from distimp.plan.schedule import WindowPlan
@@ -47,14 +48,14 @@ def fit_bytes(recipe: Recipe, n_rows: int) -> int:
     if library == "lightgbm":
         feature += min(n_rows, _LIGHTGBM_SAMPLE_ROWS) * _LIGHTGBM_SAMPLE_CELL
     leaf = _OWN_LEAF if library == "distimp" else _OTHER_LEAF
-    trees = leaf * _leaves(models.last_step(model), n_rows)
+    trees = leaf * _leaves(recipe, n_rows)
     return _TASK + feature * len(recipe.features) + n_rows * _FIT_ROW + trees
 
 
 def window_bytes(panel: Panel, recipe: Recipe, plans: Sequence[WindowPlan], n_train: int) -> int:
     """What a window holds besides its blocks: labels, and each fold's model and correlations."""
     rows = max(panel.rows_per_date[plan.window.start : plan.window.stop].sum() for plan in plans)
-    model = _FLAT_LEAF * _leaves(models.last_step(recipe.model), n_train)
+    model = _FLAT_LEAF * _leaves(recipe, n_train)
     return int(rows) * _WINDOW_ROW + len(plans[0].folds) * (model + 8 * len(recipe.features) ** 2)
 
 
@@ -70,9 +71,12 @@ def _rows_by_reader(panel: Panel) -> np.ndarray:
     return np.add.reduceat(panel.rows_per_date.astype(np.int64), starts)
 
 
-def _leaves(model: Any, n_rows: int) -> int:
+def _leaves(recipe: Recipe, n_rows: int) -> int:
     """Of all of a forest's trees. Boosted trees are too small to count."""
-    own = model.get_params(deep=False)
+    own = models.last_step(recipe.model).get_params(deep=False)
+    if recipe.sized:  # the count of leaves barely depends on how far labels overlap
+        sizes = forest_sizes(np.ones(n_rows, np.int8))
+        own |= {name: sizes[name] for name in recipe.sized}
     tree = own["estimator"].get_params() if hasattr(own.get("estimator"), "get_params") else own
     if (leaf := _as_rows(tree.get("min_samples_leaf"), n_rows)) is None:
         return 0
