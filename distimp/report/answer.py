@@ -81,51 +81,45 @@ class Answer:
 
     @cached_property
     def leaders(self) -> pd.DataFrame:
-        """The deciding method's groups or features as text, best first, over all windows."""
+        """The deciding method's rows in the last window as text; first those to keep, or fading."""
         method = self.view.method()
         rows = self.view.ranking(method)
-        if self.view.tested and self.view.is_rolling:
-            columns = ["mean", "se", "q_value"]
-            overall = self.view.result.overall(method).set_index("name")[columns]
-            rows = rows.drop(columns=columns).join(overall, on="track")
         spec = number_format(rows[["mean", "se"]])
         rows = rows.assign(
             importance=[with_error(row.mean, row.se, spec) for row in rows.itertuples()],
             q=rows["q_value"].map(chance),
             verdict=self.verdicts_of(method, rows["name"]),
-            idle=lambda table: ~table["verdict"].isin(["keep", "fading"]),
-        )
-        rows = rows.sort_values(["idle", "mean"], ascending=[True, False], kind="stable")
+            reason=self.reasons_of(method, rows["name"]),
+            order=lambda table: table["verdict"].map({"keep": 0, "fading": 1}),
+        ).sort_values("order", kind="stable")
         # With no skill, an order by importance would be an order by chance.
-        return rows[~rows["idle"]] if self.doubt else rows
+        return rows.dropna(subset="order") if self.doubt else rows
 
     @property
-    def leaders_title(self) -> str:
-        """What the figures of `leaders` are."""
-        span = ", all windows" if self.view.tested else ", last window"
-        return method_title(self.view.method()) + (span if self.view.is_rolling else "")
-
-    @property
-    def unit(self) -> str:
-        """What `leaders` lists."""
-        return "group" if is_clustered(self.view.method()) else "feature"
+    def titles(self) -> list[str]:
+        """Headings for the name, importance, q and verdict of `leaders`, as far as it has them."""
+        method, several = self.view.method(), self.view.is_rolling
+        name = "Group" if is_clustered(method) else "Feature"
+        titles = [name, method_title(method) + ", latest" * several]
+        return titles + ["q", "Verdict" + ", all windows" * several] * bool(self.view.tested)
 
     @cached_property
-    def selection(self) -> list[str]:
-        """The best feature of each group to keep."""
-        return self.view.result.select() if self.view.tested else []
-
-    @property
     def kept(self) -> list[str]:
-        """Every feature to keep, which can be several of one group."""
-        return self.verdicts.loc[self.verdicts["verdict"] == "keep", "feature"].tolist()
+        """The features to keep, in the order of `leaders`; one group can have several."""
+        rows = self.verdicts[self.verdicts["verdict"] == "keep"]
+        key = "group" if is_clustered(self.view.method()) else "feature"
+        place = pd.Index(self.leaders["name"]).get_indexer(rows[key])
+        return rows["feature"].iloc[np.argsort(place, kind="stable")].tolist()
 
     @property
     def keep(self) -> str:
-        """How much there is to keep."""
-        if self.selection:
-            groups = self.verdicts["group"].nunique()
-            return f"Keep {len(self.selection)} of {count(groups, 'group')}."
+        """What to keep."""
+        if self.kept:
+            groups = self.verdicts.drop_duplicates("group")["of_group"]
+            return (
+                f"Keep {(groups == 'keep').sum()} of {count(len(groups), 'group')}, "
+                f"through {series(self.kept, 4)}."
+            )
         if not self.view.tested:
             return "MDI pays noise too, and gives no verdicts: run clustered_mda to decide."
         if self.doubt:
@@ -182,6 +176,19 @@ class Answer:
         known = dict(zip(self.verdicts[key], self.verdicts[column], strict=True))
         return names.map(lambda name: known.get(name, ""))
 
+    def reasons_of(self, method: str, names: pd.Series) -> pd.Series:
+        """Why; a group that is kept gives the reason for each feature that is."""
+        rows = self.verdicts
+        known = dict(zip(rows["feature"], rows["reason"], strict=True))
+        if is_clustered(method) and len(rows):
+            is_named = (rows["verdict"] == "keep") & rows.duplicated("group", keep=False)
+            rows = rows.assign(
+                reason=rows["reason"].mask(is_named, rows["feature"] + ": " + rows["reason"])
+            )
+            rows = rows[rows["verdict"] == rows["of_group"]].drop_duplicates(["group", "reason"])
+            known = rows.groupby("group")["reason"].agg(" ".join).to_dict()
+        return names.map(lambda name: known.get(name, ""))
+
     def _verdicts(self, window: Any) -> pd.DataFrame:
         if not self.view.tested:
             return pd.DataFrame(columns=["feature", "group", "verdict", "reason", "of_group"])
@@ -222,4 +229,4 @@ class Answer:
             "No longer kept": ~now.isin(["keep", "fading"]) & (was == "keep"),
         }
         told = [f"{move}: {series(table['group'][m])}." for move, m in moves.items() if m.any()]
-        return told or ["The same groups are kept." if self.selection else "Still none is kept."]
+        return told or ["The same groups are kept." if self.kept else "Still none is kept."]

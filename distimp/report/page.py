@@ -63,14 +63,12 @@ def _method_rows(answer: Answer, method: str) -> pd.DataFrame:
     clear = (history["q_value"] <= DISCOVERY_LEVEL) & history["has_skill"]
     if words.is_clustered(method):
         related = rows["name"].map(_members(answer)).map(", ".join)
-        reasons = {}
     else:
         related = rows["name"].map(answer.view.groups().set_index("feature")["group"])
-        reasons = dict(zip(answer.verdicts["feature"], answer.verdicts["reason"], strict=True))
     return rows.assign(
         related=related,
         verdict=answer.verdicts_of(method, rows["name"]),
-        reason=[reasons.get(name, "") for name in rows["name"]],
+        reason=answer.reasons_of(method, rows["name"]),
         spec=words.number_format(rows[["mean", "se"]]),
         clear=rows["track"].map(clear.groupby(history["track"]).sum()),
     )
@@ -91,7 +89,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    names = ("chance", "is_mdi", "method_title", "number", "series", "visible")
+    names = ("chance", "is_clustered", "is_mdi", "method_title", "number", "series", "visible")
     environment.filters |= {name: getattr(words, name) for name in names}
     return environment
 

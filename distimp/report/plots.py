@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from distimp.errors import InputError, require_count
 from distimp.report import rankings, structure, timelines
 from distimp.report.view import View
-from distimp.report.words import is_clustered, is_mdi
+from distimp.report.words import by_trust
 
 _MOST_PATHS = 40
 
@@ -42,7 +42,7 @@ class Plots:
         self, methods: Iterable[str] | None = None, *, window: Any = None, top: int | None = 12
     ) -> go.Figure:
         """Methods side by side for the `top` groups, which shows where each misleads."""
-        every = sorted(self._view.result.methods, key=lambda m: (not is_mdi(m), is_clustered(m)))
+        every = sorted(self._view.result.methods, key=by_trust)
         chosen = [self._view.method(method) for method in _listed(methods) or every]
         return rankings.compare(self._view, chosen, window, _checked(top))
 

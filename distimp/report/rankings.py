@@ -9,11 +9,11 @@ import plotly.graph_objects as go
 
 from distimp.report import style
 from distimp.report.view import NOTHING_LEARNED, View
-from distimp.report.words import count, is_clustered, is_mdi, method_title, sized
+from distimp.report.words import by_trust, count, is_clustered, is_mdi, method_title, sized
 from distimp.results.inference import DISCOVERY_LEVEL
 
-_CLEAR, _UNCLEAR = f"q ≤ {DISCOVERY_LEVEL:g}", "not significant"
-_IN_SAMPLE, _DOUBTFUL = "in-sample, untested", "no skill, or not testable"
+_CLEAR, _UNCLEAR = f"q ≤ {DISCOVERY_LEVEL:g}", f"q > {DISCOVERY_LEVEL:g}"
+_IN_SAMPLE, _DOUBTFUL = "in-sample", "no skill or no test"
 _COLOURS = {
     _CLEAR: style.BLUE,
     _UNCLEAR: style.PALE,
@@ -34,7 +34,7 @@ def importance(view: View, method: str, window: Any, top: int | None) -> go.Figu
         f"{method_title(method)}: {_share(len(shown), len(rows), method)}",
         style.window_subtitle(facts, f"Lines show {bars}"),
         style.ROW * np.clip(len(shown), 3, style.MOST_LABELS),
-        xaxis={"title": style.measure(view, method)},
+        xaxis={"title": style.text(style.measure(view, method))},
         yaxis=style.rows_axis(shown["label"]),
         barmode="overlay",
     )
@@ -83,7 +83,7 @@ def regimes(view: View, labels: Any, method: str, top: int | None) -> go.Figure:
         f"{method_title(method)} by regime: {_share(len(names), len(best), method)}",
         f"All windows. Lines show 95% limits; a filled mark has {_CLEAR} in a regime with skill.",
         min(len(names) * (14 + 9 * len(by_regime)), 1200) + 20,
-        xaxis={"title": style.measure(view, method), "rangemode": "tozero"},
+        xaxis={"title": style.text(style.measure(view, method)), "rangemode": "tozero"},
         yaxis=style.rows_axis(titles[names]),
         shapes=[_band(y, 1) for y in range(0, len(names), 2)],
         legend={"orientation": "v", "x": 1.01, "xanchor": "left", "yanchor": "top"},
@@ -117,9 +117,15 @@ def _share(shown: int, total: int, method: str) -> str:
 
 def _add_bars(figure: go.Figure, rows: pd.DataFrame, method: str, doubt: str, axis: str) -> None:
     """A trace for each kind of evidence, so that the legend explains the colours."""
+    q_value = rows["q_value"]
     kinds = np.select(
-        [~rows["testable"] | bool(doubt), is_mdi(method), rows["q_value"] <= DISCOVERY_LEVEL],
-        [_DOUBTFUL, _IN_SAMPLE, _CLEAR],
+        [
+            ~rows["testable"] | bool(doubt),
+            is_mdi(method),
+            q_value.isna(),
+            q_value <= DISCOVERY_LEVEL,
+        ],
+        [_DOUBTFUL, _IN_SAMPLE, _DOUBTFUL, _CLEAR],
         _UNCLEAR,
     )
     for kind, colour in _COLOURS.items():
@@ -144,7 +150,7 @@ def _add_bars(figure: go.Figure, rows: pd.DataFrame, method: str, doubt: str, ax
             mode="lines",
             line={"color": style.INK, "width": 1, "dash": "dot"},
             hoverinfo="skip",
-            **_in_legend(figure, "1/N for each feature", axis),
+            **_in_legend(figure, "1/N", axis),
         )
 
 
@@ -158,7 +164,7 @@ def _compared_features(
 ) -> pd.DataFrame:
     """The best groups' best features, as judged by the most trustworthy of these methods."""
     lines = view.groups(window)[["group", "feature"]].assign(own=0.0)
-    for method in sorted(methods[::-1], key=lambda name: (not is_mdi(name), is_clustered(name))):
+    for method in sorted(methods, key=by_trust):
         mean = view.ranking(method, window).set_index("name")["mean"]
         if is_clustered(method):
             lines["merit"] = lines["group"].map(mean)

@@ -138,8 +138,8 @@ def measure(view: View, method: str) -> str:
     if is_mdi(method):
         return "share of impurity removed"
     if method.endswith("sfi"):
-        return text(f"gain in {view.score} when used alone")
-    return text(f"harm to {view.score} when {'dropped' if method.endswith('drop') else 'shuffled'}")
+        return f"gain in {view.score} when used alone"
+    return f"harm to {view.score} when {'dropped' if method.endswith('drop') else 'shuffled'}"
 
 
 def hover(rows: pd.DataFrame, names: Iterable[object]) -> list[str]:

@@ -1,16 +1,18 @@
 """The summary that a run prints: one screen."""
 
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from distimp.report.answer import Answer
 from distimp.report.view import View
-from distimp.report.words import capital, count, series, shorten, visible
+from distimp.report.words import count, series, shorten, visible
 from distimp.results.findings import Findings
 
 _LINES = 22  # of 24, which leaves room for the report's path and the prompt
 _FEWEST_LEADERS, _MOST_LEADERS, _MOST_REASONS = 3, 10, 5
+_NAME_WIDTH = 26
 _STYLES = {"keep": "bold blue", "fading": "bold yellow", "Alert": "bold red"}
 
 
@@ -31,12 +33,8 @@ def _opening(answer: Answer) -> list[tuple[str, str]]:
     return [
         *(("Alert", alert) for alert in record.alerts),
         ("Skill", f"{answer.headline} {answer.evidence}"),
-        ("Verdict", f"{answer.keep} {_best(answer)}"),
+        ("Verdict", answer.keep),
     ]
-
-
-def _best(answer: Answer) -> str:
-    return f"Best of each: {series(answer.selection, 4)}." if answer.selection else ""
 
 
 def _closing(answer: Answer) -> list[tuple[str, str]]:
@@ -69,22 +67,15 @@ def _facts(facts: list[tuple[str, str]], console: Console) -> Table:
     return table
 
 
-def _leaders(answer: Answer, room: int, console: Console) -> Table:
-    rows = answer.leaders.head(room)
-    columns = {
-        capital(answer.unit): [shorten(_shown(label, console), 26) for label in rows["label"]],
-        answer.leaders_title: [_shown(text, console) for text in rows["importance"]],
-    }
-    if answer.view.tested:
-        columns |= {"q": list(rows["q"]), "Verdict": list(rows["verdict"])}
-    table = Table(box=None, pad_edge=False)
-    for title, justify in zip(columns, ("left", "right", "right", "left"), strict=False):
-        table.add_column(title, justify=justify, overflow="fold")  # type: ignore[arg-type]
-    for verdict, *cells in zip(rows["verdict"], *columns.values(), strict=True):
-        table.add_row(*map(Text, cells), style=_STYLES.get(verdict))
-    table.caption = " "
-    table.title = " "
-    return table
+def _leaders(answer: Answer, room: int, console: Console) -> Padding:
+    table = Table(*answer.titles, box=None, pad_edge=False)
+    for place, column in enumerate(table.columns):
+        column.overflow, column.justify = "fold", "right" if place in (1, 2) else "left"
+    for row in answer.leaders.head(room).itertuples():
+        name = shorten(_shown(row.label, console), _NAME_WIDTH)
+        cells = [name, _shown(row.importance, console), row.q, row.verdict]
+        table.add_row(*map(Text, cells[: len(table.columns)]), style=_STYLES.get(row.verdict))
+    return Padding(table, (1, 0), expand=False)
 
 
 def _shown(text: str, console: Console) -> str:

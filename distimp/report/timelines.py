@@ -26,7 +26,7 @@ def heatmap(view: View, method: str, top: int | None) -> go.Figure:
     figure = style.figure(
         f"{method_title(method)} in each window: "
         + (f"top {len(shown)} of " * (len(shown) < len(tracks)) + count(len(tracks), unit)),
-        "Best first; each window stands at its last date. Hover for names, and drag to zoom.",
+        f"Colour shows the {style.measure(view, method)}. Best first; hover for names and values.",
         height,
         xaxis=style.windows_axis(view, 7),
         yaxis=style.rows_axis(shown),
@@ -37,8 +37,7 @@ def heatmap(view: View, method: str, top: int | None) -> go.Figure:
         z=values,
         hovertemplate="<b>%{y}</b><br>%{x}<br>%{z:.3g}<extra></extra>",
         hoverongaps=False,
-        colorbar={"title": {"text": style.measure(view, method), "side": "right"}}
-        | {"thickness": 12, "outlinewidth": 0, "exponentformat": "power"},
+        colorbar={"thickness": 12, "outlinewidth": 0, "exponentformat": "power"},
         **_colours(values, method),
     )
     if (doubtful := view.skill["doubt"] != "").any():
@@ -55,6 +54,7 @@ def paths(view: View, method: str, tracks: pd.Series) -> go.Figure:
         f"Bands show {'2 standard errors over trees' if is_mdi(method) else '95% limits'}. "
         "Each window stands at its last date.",
         down * 165,
+        margin={"t": 108},
     )
     columns, lines = style.panels(across, 0.06), style.panels(down, 0.36 / down)[::-1]
     by_track = _history(view, method).groupby("track")
@@ -196,7 +196,8 @@ def _add_path(
             x=windows[doubtful],
             y=np.where(view.skill["learned"], mean, 0)[doubtful],
             mode="markers",
-            marker={"symbol": "x", "size": 8 if len(windows) <= 40 else 5, "color": style.RED},
+            marker={"symbol": "x", "size": 9 if len(windows) <= 40 else 4, "color": style.MUTED},
+            cliponaxis=False,
             name=_DOUBTFUL,
             legendgroup=_DOUBTFUL,
             showlegend=all(trace.name != _DOUBTFUL for trace in figure.data),

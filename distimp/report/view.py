@@ -72,16 +72,14 @@ class View:
 
     def ranking(self, method: str, window: Any = None) -> pd.DataFrame:
         """A window's rows of the summary, best first, each with a `label` that gives its size."""
-        rows = self._summary[self._summary["window"] == self.window(window)["window"]]
-        rows = rows[rows["method"] == method]
+        rows = self.history(method)
+        rows = rows[rows["place"] == self.window(window).name]
         rows = rows.assign(label=_labels(rows))
         return rows.sort_values(["testable", "mean"], ascending=False, kind="stable")
 
     def history(self, method: str) -> pd.DataFrame:
         """A method's rows of the summary, each with its window's `place` and `doubt`."""
-        rows = self._summary[self._summary["method"] == method]
-        place = self.result.windows.get_indexer(rows["window"])
-        return rows.assign(place=place, doubt=self.skill["doubt"].to_numpy()[place])
+        return self._histories[method]
 
     def tracks(self, method: str) -> pd.Series:
         """Each track's latest label, best first by its total over the windows to be trusted."""
@@ -96,8 +94,11 @@ class View:
         return labels[total.sort_values(ascending=False, kind="stable").index]
 
     @cached_property
-    def _summary(self) -> pd.DataFrame:
-        return self.result.summary()
+    def _histories(self) -> dict[str, pd.DataFrame]:
+        rows = self.result.summary()
+        place = self.result.windows.get_indexer(rows["window"])
+        rows = rows.assign(place=place, doubt=self.skill["doubt"].array.take(place))
+        return dict(iter(rows.groupby("method")))
 
     @cached_property
     def _groups(self) -> pd.DataFrame:

@@ -83,6 +83,11 @@ def is_mdi(method: str) -> bool:
     return method.endswith("mdi")
 
 
+def by_trust(method: str) -> tuple[bool, bool]:
+    """A sorting key that ends with the methods to decide by: out of sample, then clustered."""
+    return not is_mdi(method), is_clustered(method)
+
+
 def score_title(scoring: str) -> str:
     """As in "rank IC"; a user's score keeps its name."""
     return _SCORES.get(scoring, scoring)

@@ -1,0 +1,63 @@
+import pytest
+
+import distimp as di
+from distimp.report.answer import Answer
+from distimp.report.view import View
+
+
+@pytest.mark.parametrize(
+    ("shape", "headline"),
+    [
+        ("one window", "The model has skill."),
+        ("rolling", "The model has skill in the last window."),
+        ("no skill", "The model shows no skill in the last window."),
+        ("too few dates", "Skill could not be tested in the last window."),
+        ("mdi alone", "Skill was not tested."),
+        ("never split", "The model learned nothing."),
+    ],
+)
+def test_the_headline_says_whether_there_is_skill(result_of, shape, headline):
+    assert Answer(View(result_of(shape))).headline == headline
+
+
+@pytest.mark.parametrize("shape", ["no skill", "too few dates", "never split"])
+def test_a_model_without_skill_ranks_and_keeps_nothing(result_of, shape):
+    answer = Answer(View(result_of(shape)))
+    assert answer.leaders.empty
+    assert answer.keep.startswith("Nothing can be kept or ranked")
+
+
+def test_the_planted_truth_is_told(result_of):
+    result = result_of("rolling")
+    answer = Answer(View(result))
+    assert answer.leaders[["label", "verdict"]].to_numpy()[:2].tolist() == [
+        ["steady (2)", "keep"],
+        ["early", "fading"],
+    ]
+    assert answer.keep == f"Keep 1 of 5 groups, through {result.select()[0]}."
+    assert [name for name, _ in answer.fading] == ["early"]
+    assert "steady still leads." in answer.changes
+
+
+def test_a_loss_is_told_against_the_constant(result_of):
+    result = result_of("late learner")
+    last, evidence = result.skill.iloc[-1], Answer(View(result)).evidence
+    assert f"log-loss {last['score']:.4g} against {last['baseline']:.4g} for a constant" in evidence
+    assert evidence.endswith("Skill in 1 of 3 windows. Nothing was learned in 2 windows.")
+
+
+def test_changes_are_those_since_the_window_before(result_of):
+    assert Answer(View(result_of("one window"))).changes == []
+    result = result_of("late learner")
+    skill, kept, *_ = Answer(View(result)).changes
+    assert skill.startswith("Skill appeared.")
+    assert kept.startswith("Newly kept: I_1")
+
+
+def test_lost_skill_ends_what_was_kept(study):
+    frame = study.planted(80)
+    frame.loc[len(frame) // 2 :, "ret"] = study.planted(80, strength=0)["ret"]
+    changes = Answer(View(study.run(frame, windows=di.Windows(40)))).changes
+    assert changes[0].startswith("Skill was lost.")
+    assert changes[1].startswith(("Newly fading: ", "No longer kept: "))
+    assert not any("lead" in change for change in changes)
