@@ -73,8 +73,8 @@ def paths(view: View, method: str, tracks: pd.Series) -> go.Figure:
         figure.update_layout({f"xaxis{place + 1}": across_axis, f"yaxis{place + 1}": up_axis})
         figure.add_annotation(
             text=f"<b>{title}</b>",
-            x=across_axis["domain"][0],
-            y=up_axis["domain"][1],
+            x=columns[place % across][0],
+            y=lines[place // across][1],
             xref="paper",
             yref="paper",
             xanchor="left",
