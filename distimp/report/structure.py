@@ -75,8 +75,7 @@ def stability(view: View, window: Any, top: int | None) -> go.Figure:
     labels = map(sized, shown.index, shown["size"])
     figure = style.figure(
         f"Unstable: {(groups['worst'] < STABLE).sum()} of {count(len(groups), 'group')}",
-        f"Window ending {facts['label']}. The least stable come first; below the dotted line a "
-        "group is unstable.",
+        f"Window ending {facts['label']}. Left of the dotted line, a group is unstable.",
         max(style.ROW * min(len(shown), style.MOST_LABELS), 160),
         xaxis={"title": "overlap of members (Jaccard)", "range": [0, 1.04]},
         yaxis=style.rows_axis(labels, showgrid=True),
