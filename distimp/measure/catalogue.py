@@ -10,7 +10,7 @@ from distimp.panel.panel import Panel
 from distimp.trees.forest import ForestClassifier, ForestRegressor
 
 _DEFAULT_TREES = 200
-_FEWEST_DRAWS = 2_000
+_FULL_BOOTSTRAP_SPAN, _FEWEST_DRAWS = 10, 2_000
 _SMALLEST_LEAF, _LARGEST_LEAF, _ROWS_FOR_A_LEAF_ROW = 20, 200, 200
 _ONE_FEATURE_A_NODE = {"max_features": 1, "min_samples_leaf": 20}
 # name: (module, regressor, classifier, starting parameters)
@@ -52,10 +52,10 @@ MODEL_NAMES = ("forest", *_MODELS)
 def forest_sizes(spans: np.ndarray) -> dict[str, Any]:
     """The default forest's bootstrap and leaves, for training labels that span these many dates.
 
-    Overlapping labels repeat one another, so a tree loses little by seeing fewer of them. Leaves
+    Long labels repeat one another, so a tree loses little by seeing fewer of them. Leaves
     shrink with the bootstrap, which keeps the trees as deep. The evidence is in docs/models.md.
     """
-    overlap = max(1.0, float(np.median(spans)))
+    overlap = max(1.0, float(np.median(spans)) / _FULL_BOOTSTRAP_SPAN)
     share = min(1.0, max(overlap**-0.5, _FEWEST_DRAWS / len(spans)))
     leaf = share * min(len(spans) / _ROWS_FOR_A_LEAF_ROW, _LARGEST_LEAF)
     return {"max_samples": share, "min_samples_leaf": max(_SMALLEST_LEAF, round(leaf))}

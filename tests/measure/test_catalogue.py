@@ -9,7 +9,7 @@ from tests.makers import make_frame, run
 
 @pytest.mark.parametrize(
     ("n_rows", "span", "share", "leaf"),
-    [(3_000, 0, 1, 20), (20_000, 1, 1, 100), (500_000, 25, 0.2, 40), (4_000, 25, 0.5, 20)],
+    [(3_000, 0, 1, 20), (20_000, 6, 1, 100), (500_000, 40, 0.5, 100), (2_500, 90, 0.8, 20)],
 )
 def test_the_default_forest_follows_rows_and_overlap(n_rows, span, share, leaf):
     sizes = forest_sizes(np.full(n_rows, span))
@@ -17,7 +17,7 @@ def test_the_default_forest_follows_rows_and_overlap(n_rows, span, share, leaf):
 
 
 def test_the_sizes_reach_the_fit_unless_the_caller_sets_them():
-    frame, options = make_frame(60, 200), {"methods": ["mdi"], "panel": {"horizon": 4}}
+    frame, options = make_frame(60, 200), {"methods": ["mdi"], "panel": {"horizon": 40}}
 
     def mdi(model, **parameters):
         return run(frame, model, model_params={"n_estimators": 3} | parameters, **options).summary()
