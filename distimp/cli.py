@@ -39,7 +39,9 @@ def _use_study_file(context: typer.Context, path: Path | None) -> None:
             context.default_map = read_study_file(path, lists)
 
 
-Text, Texts, Count = str | None, list[str] | None, int | None
+Text = str | None
+Texts = list[str] | None
+Count = int | None
 Data = Annotated[
     list[str], typer.Argument(help="Files, folders, globs or URLs.", show_default=False)
 ]
