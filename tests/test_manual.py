@@ -21,7 +21,7 @@ EXAMPLES = {
     "02": r"(?s)shuffled folds: out-of-sample R2 \+0\.[3-9].*purged folds: out-of-sample R2 -",
     "03": r"Report: scan.report\.html",
     "04": r"regime",
-    "05": r"(?s)Path: trees.*For the next model: .*Ref\(\$close, 5\)",
+    "05": r"(?s)Path: trees.*For the next model: .*Ref\(\$close, 5\)",  # needs LightGBM
     "06": r"value_",
 }
 
