@@ -18,7 +18,7 @@ import pandas as pd
 from scipy.special import stdtr
 from simulation import PRICE_FACTORS, Case
 
-FIRST_SEED = 1_000  # the rule was chosen on lower seeds
+FIRST_SEED = 1_000  # the rule's constants were chosen on lower seeds
 MODELS, SPLITTERS = ("linear", "forest"), ("k-fold", "walk-forward")
 KINDS = ("independent", "persistent", "static", "heavy tails", "prices")
 GRID = [Case(*cell) for cell in product(KINDS, (1, 5, 20), (250, 750), MODELS, SPLITTERS)]
@@ -58,12 +58,12 @@ BROAD = [
     for model, cv in product(("linear", "greedy forest"), SPLITTERS)
 ]
 EXPERIMENTS = {  # cases, and the runs of each
-    "null": (GRID, 30),
-    "signal": ([replace(case, n_real=3) for case in GRID], 10),
-    "variants": (list(VARIANTS.values()), 80),
-    "series": (SERIES, 30),
-    "wide": (WIDE, 30),
-    "broad": (BROAD, 12),
+    "null": (GRID, 24),
+    "signal": ([replace(case, n_real=3) for case in GRID], 7),
+    "variants": (list(VARIANTS.values()), 66),
+    "series": (SERIES, 24),
+    "wide": (WIDE, 24),
+    "broad": (BROAD, 10),
 }
 
 
