@@ -115,9 +115,9 @@ def timed(case, folder):
             return time.perf_counter() - start, windows, study.describe().worker_bytes
 
 
-def resident():
+def resident(processes):
     total = 0
-    for process in psutil.Process().children(recursive=True):
+    for process in processes:
         with suppress(psutil.Error):
             total += process.memory_info().rss
     return total
@@ -130,8 +130,11 @@ def measure(case, folder):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         run = pool.submit(timed, case, folder)
         run.add_done_callback(lambda _: done.set())
-        while not done.wait(0.1):
-            peak = max(peak, resident())
+        while not done.is_set():
+            processes = psutil.Process().children(recursive=True)  # slow, so only once a second
+            for _ in range(10):
+                peak = max(peak, resident(processes))
+                done.wait(0.1)
     seconds, windows, estimate = run.result()
     where = f"{case.workers} workers" if case.workers else f"{case.threads} threads"
     print(
@@ -161,8 +164,10 @@ def rows(folder):
 
 def workers(folder):
     """Two worker processes against one; target: 1.8x."""
-    one, two = (measure(Case(375, 2000, 150, workers=n), folder) for n in (1, 2))
-    print(f"  {one.seconds / two.seconds:.2f}x as fast")
+    for trees in (10, 100):
+        case = Case(375, 2000, 150, params={"n_estimators": trees})
+        one, two = (measure(replace(case, workers=n), folder) for n in (1, 2))
+        print(f"  {one.seconds / two.seconds:.2f}x as fast with {trees} trees")
 
 
 def graph(folder):

@@ -28,8 +28,12 @@ _LOCAL = ClusterFile(
         "preload": ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
     },
 )
-# Dask's 64 KiB makes glibc map every array afresh, which costs a worker a fifth of its time.
-_CONFIG = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+_CONFIG = {
+    # Dask's 64 KiB makes glibc map every array afresh, which costs a worker a fifth of its time.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # Sampling every process's stack a hundred times a second takes time from the fits.
+    "distributed.worker.profile.enabled": False,
+}
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 

@@ -35,7 +35,8 @@ def written(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["local", FILES / "local.yaml"], ids=["name", "file"])
-def test_a_local_cluster_is_quiet_on_loopback_and_leaves_no_trace(name, capfd):
+def test_a_local_cluster_is_quiet_on_loopback_and_leaves_no_trace(name, capfd, monkeypatch):
+    monkeypatch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)  # left by any plain LocalCluster
     before = dict(os.environ), signal.getsignal(signal.SIGTERM)
     with pytest.raises(KeyboardInterrupt), di.open_cluster(name) as client:
         workers = [psutil.Process(pid) for pid in client.run(os.getpid).values()]
@@ -49,9 +50,10 @@ def test_a_local_cluster_is_quiet_on_loopback_and_leaves_no_trace(name, capfd):
 
 def test_a_script_with_no_main_guard_is_told_so(tmp_path):
     (tmp_path / "run.py").write_text("import distimp\nwith distimp.open_cluster('local'): pass")
-    run = subprocess.run([sys.executable, tmp_path / "run.py"], capture_output=True, timeout=60)
-    assert run.returncode == 1
-    assert b'if __name__ == "__main__"' in run.stderr
+    with subprocess.Popen([sys.executable, tmp_path / "run.py"], stderr=subprocess.PIPE) as run:
+        first_line = run.stderr.readline()
+        run.kill()  # older versions of Dask would keep trying
+    assert b'if __name__ == "__main__"' in first_line
 
 
 def test_scale_and_config_last_as_long_as_the_cluster(written, monkeypatch):

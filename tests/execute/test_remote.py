@@ -21,11 +21,15 @@ from tests.execute.trials import FOREST, assert_same, cue, make_panel, run_cued,
 posix = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 
 
-@pytest.fixture(scope="module")
-def processes():
+def start_processes(n_workers):
     """Not the active client, so that a study without `client=` runs on threads."""
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with Client(n_workers=2, threads_per_worker=1, set_as_default=False, **options) as client:
+    return Client(n_workers=n_workers, threads_per_worker=1, set_as_default=False, **options)
+
+
+@pytest.fixture(scope="module")
+def processes():
+    with start_processes(2) as client:
         yield client
 
 
@@ -105,11 +109,16 @@ def test_killed_workers_change_no_number(client, n_killed, on_disk, tmp_path):
 
 @posix
 @pytest.mark.parametrize("on_disk", [False, True])
-def test_a_model_that_kills_its_workers_is_reported(client, on_disk, tmp_path, monkeypatch):
+def test_a_model_that_kills_its_workers_is_reported(on_disk, tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "_MOST_LOSSES", 1)
-    monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0 if on_disk else 3)
     cue(tmp_path, "crash")
-    with pytest.raises(di.RunError, match=r"(?s)In .*workers (died|were lost).*memory"):
+    # Dask may blame any task that the worker had, so the place in the message varies.
+    message = "In .*: workers died.*memory" if on_disk else "In window .*workers were lost.*memory"
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0 if on_disk else 3}),
+        start_processes(1) as client,
+        pytest.raises(di.RunError, match=message),
+    ):
         run_cued(tmp_path, make_panel(tmp_path if on_disk else None), client=client)
 
 
