@@ -61,6 +61,7 @@ EXPERIMENTS = {  # cases, and the runs of each
     "null": (GRID, 24),
     "signal": ([replace(case, n_real=3) for case in GRID], 7),
     "variants": (list(VARIANTS.values()), 66),
+    "closer": ([VARIANTS["CombinatorialPurgedKFold"], VARIANTS["clustered_mda, linear"]], 400),
     "series": (SERIES, 24),
     "wide": (WIDE, 24),
     "broad": (BROAD, 10),
@@ -110,7 +111,13 @@ def trials(share: float, cache: Path | None) -> Iterator[dict]:
                 if cache:
                     with cache.open("a", encoding="utf-8") as file:
                         print(json.dumps([key, known[key]]), file=file)
-            yield {"experiment": experiment, "case": case, **asdict(case), **known[key]}
+            yield {
+                "experiment": experiment,
+                "case": case,
+                "seed": seed,
+                **asdict(case),
+                **known[key],
+            }
 
 
 def percent(shares: pd.Series) -> str:
@@ -148,7 +155,8 @@ def report(runs: pd.DataFrame) -> None:
         show(f"Panels, {cv}", regimes(part), alarms | power)
     prices = grid[grid["factors"] == "prices"]
     show("Panels of random walks", _by(prices, ["cv", "model"]), priced | {"Skill": "false_skill"})
-    variants = by_experiment["variants"]
+    variants = runs[runs["experiment"].isin(["variants", "closer"])]
+    variants = variants.drop_duplicates(["case", "seed"])
     rows = {name: variants[variants["case"] == case] for name, case in VARIANTS.items()}
     show("Other options", rows, alarms)
     series = by_experiment["series"]

@@ -81,9 +81,13 @@ class Answer:
 
     @cached_property
     def leaders(self) -> pd.DataFrame:
-        """The deciding method's rows in the last window as text; first those to keep, or fading."""
+        """The deciding method's rows as text; first those to keep, or fading."""
         method = self.view.method()
         rows = self.view.ranking(method)
+        if self.is_pooled:
+            pooled = self.verdicts.groupby("group")[["mean", "se", "q_value"]].first()
+            rows = rows.drop(columns=pooled.columns).join(pooled, on="name")
+            rows = rows.sort_values(["testable", "mean"], ascending=False, kind="stable")
         spec = number_format(rows[["mean", "se"]])
         rows = rows.assign(
             importance=[with_error(row.mean, row.se, spec) for row in rows.itertuples()],
@@ -100,8 +104,15 @@ class Answer:
         """Headings for the name, importance, q and verdict of `leaders`, as far as it has them."""
         method, several = self.view.method(), self.view.is_rolling
         name = "Group" if is_clustered(method) else "Feature"
+        if self.is_pooled:
+            return [name, f"{method_title(method)}, all windows", "q", "Verdict"]
         titles = [name, method_title(method) + ", latest" * several]
         return titles + ["q", "Verdict" + ", all windows" * several] * bool(self.view.tested)
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether `leaders` can show the figures behind the verdicts, which weigh all windows."""
+        return self.view.is_rolling and self.view.method() == "clustered_mda"
 
     @cached_property
     def kept(self) -> list[str]:

@@ -28,10 +28,12 @@ class Evidence:
 
     def verdicts(self) -> pd.DataFrame:
         """A row for each feature, in the panel's order."""
-        found: dict[int, Verdict] = {}
+        found = {}
         for members in self._members:
-            found |= self._judge_group(members)
-        columns = ["verdict", "reason", "representative"]
+            lead = self._leading[members[0]]
+            for feature, verdict in self._judge_group(members).items():
+                found[feature] = (*verdict, lead.mean, lead.se, lead.q_value)
+        columns = ["verdict", "reason", "representative", "mean", "se", "q_value"]
         table = pd.DataFrame.from_dict(found, orient="index", columns=columns)
         return self._last.groups[["feature", "group"]].join(table)
 

@@ -61,3 +61,10 @@ def test_lost_skill_ends_what_was_kept(study):
     assert changes[0].startswith("Skill was lost.")
     assert changes[1].startswith(("Newly fading: ", "No longer kept: "))
     assert not any("lead" in change for change in changes)
+
+
+def test_the_figures_beside_a_verdict_are_those_behind_it(result_of):
+    result = result_of("rolling")
+    kept = Answer(View(result)).leaders.iloc[0]
+    assert f"is {kept['mean']:.3g} ± {kept['se']:.2g} (q = {kept['q_value']:.2g})" in kept["reason"]
+    assert kept["mean"] not in result.summary()["mean"].to_numpy()
