@@ -26,23 +26,24 @@ def run_demo(console: Console, out: Path | None) -> Any:
     best = rows.sort_values("mean").groupby(["method", "family"]).last()
     skill = result.skill.iloc[0]
     console.print(
-        f"{panel.n_rows:,} generated rows, {len(panel.features)} factors, 5 purged folds. "
+        f"{panel.n_rows:,} generated rows, {len(panel.features)} factors, 5 purged folds.\n"
         f"Out-of-sample rank IC {skill['score']:.3f} ± {skill['se']:.3f}.\n",
         highlight=False,
     )
     console.print(_table(best))
     noise_share = rows.query("method == 'mdi' and family == 'noise'")["mean"].sum()
-    order = {
-        method: " > ".join(best.loc[method, "mean"].sort_values(ascending=False).index)
-        for method in ("mda", "clustered_mda")
-    }
+    alone, together = _order(best.loc["mda"].drop("noise")), _order(best.loc["clustered_mda"])
     console.print(
         f"\n[bold]MDI pays noise:[/] the noise columns take {noise_share:.0%} of it."
-        f"\n[bold]MDA hides copies,[/] which cover for one another: {order['mda']}."
-        f"\n[bold]Clustered MDA[/] shuffles copies together: {order['clustered_mda']}.",
+        f"\n[bold]MDA hides copies,[/] which cover for one another: {alone}."
+        f"\n[bold]Clustered MDA[/] shuffles copies together: {together}.",
         highlight=False,
     )
     return result
+
+
+def _order(families: pd.DataFrame) -> str:
+    return " > ".join(families["mean"].sort_values(ascending=False).index)
 
 
 def _table(best: pd.DataFrame) -> Table:
