@@ -27,8 +27,7 @@ from tests.execute.trials import (
 def impatient(monkeypatch, tmp_path):
     monkeypatch.setattr(watch, "POLL_SECONDS", 0.1)
     monkeypatch.setattr(watch, "WARN_SECONDS", 0.3)
-    with dask.config.set({"distributed.comm.timeouts.connect": "2s"}):
-        yield
+    yield
     cue(tmp_path)
 
 
@@ -89,7 +88,11 @@ async def never(n_workers=0):
 def test_a_lost_scheduler_stops_the_run_and_keeps_its_windows(tmp_path):
     cue(tmp_path, "wait")
     out = tmp_path / "out"
-    with cluster_in_process(threads_per_worker=2) as client, ThreadPoolExecutor() as pool:
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),  # closing waits this long
+        cluster_in_process(threads_per_worker=2) as client,
+        ThreadPoolExecutor() as pool,
+    ):
         run = pool.submit(run_cued, tmp_path, make_panel(), client=client, out=out)
         until(lambda: saved(out) and list(tmp_path.glob("arrived.*")))
         client.loop.add_callback(client.cluster.scheduler.close)
