@@ -1,13 +1,16 @@
 """Hashes of all that a window depends on, so that a saved one is reused only if nothing changed."""
 
+import dis
 import functools
 import hashlib
-import inspect
 import sys
 import sysconfig
 import types
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib import import_module
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -20,7 +23,8 @@ from distimp.measure.recipe import Recipe
 from distimp.panel.survey import Survey
 from distimp.plan.schedule import WindowPlan
 
-_INSTALLED = tuple(sysconfig.get_paths()[kind] for kind in ("stdlib", "purelib", "platlib"))
+_STDLIB = sysconfig.get_paths()["stdlib"]
+_READS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 
 def versions(model: Any) -> dict[str, str]:
@@ -43,7 +47,8 @@ def window_digest(study: str, recipe: Recipe, plan: WindowPlan, survey: Survey) 
     """A hash of the study's own hash, and of just the data that this window uses."""
     window, (date, end, _) = plan.window, survey.digests.T
     levels = [list(dtype.categories) for dtype in recipe.categories.values()]
-    facts = study, window, plan.folds, plan.dates.astype(str).tolist(), levels, recipe.classes
+    target = recipe.classes, recipe.ranks_target  # both are judged on the whole panel
+    facts = study, window, plan.folds, plan.dates.astype(str).tolist(), levels, target
     digest = hashlib.sha256(repr(facts).encode())
     digest.update(survey.digests[window.keeps(date, end)].tobytes())
     return digest.hexdigest()
@@ -84,10 +89,22 @@ def _ingredients(value: Any) -> Any:
         return value.__func__, value.__self__
     if isinstance(value, type | types.FunctionType):
         return _definition(value) if _is_users(value) else (value.__module__, value.__qualname__)
+    if isinstance(value, property):
+        return value.fget
+    return _state(value)
+
+
+def _state(value: Any) -> Any:
+    """An instance's content. Pickling would name the user's functions in it, and miss an edit."""
+    attributes = getattr(value, "__dict__", {})
     if hasattr(value, "get_params"):
-        return type(value), value.get_params(deep=False)
-    if hasattr(value, "__dict__") and _is_users(type(value)):
-        return type(value), vars(value)
+        learnt = {name: item for name, item in attributes.items() if name.endswith("_")}
+        return type(value), value.get_params(deep=False), learnt
+    if "__wrapped__" in attributes and not _is_users(type(value)):  # cached or compiled
+        return type(value), value.__wrapped__
+    functions = [item for item in attributes.values() if isinstance(item, types.FunctionType)]
+    if hasattr(value, "__dict__") and (_is_users(type(value)) or any(map(_is_users, functions))):
+        return type(value), attributes
     try:
         return joblib.hash(value)
     except Exception:  # locks, open files and the like have no content to compare
@@ -97,22 +114,44 @@ def _ingredients(value: Any) -> Any:
 def _definition(value: type | types.FunctionType) -> Any:
     if isinstance(value, type):
         members = {name: getattr(item, "__func__", item) for name, item in vars(value).items()}
-        plain = types.FunctionType | str | int | float
-        return (
-            value.__qualname__,
-            value.__bases__,
-            {
-                name: item
-                for name, item in members.items()
-                if isinstance(item, plain) and name not in ("__module__", "__firstlineno__")
-            },
-        )
-    used = inspect.getclosurevars(value)
-    return value.__code__, value.__defaults__, value.__kwdefaults__, used.nonlocals, used.globals
+        written = {  # Python adds dunder data of its own, some only once an instance is pickled
+            name: item
+            for name, item in members.items()
+            if isinstance(item, types.FunctionType) or not name.startswith("__")
+        }
+        return value.__qualname__, value.__bases__, written
+    closure = [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
+    return value.__code__, value.__defaults__, value.__kwdefaults__, closure, _used(value)
 
 
-def _is_users(value: type | types.FunctionType) -> bool:
+def _used(function: types.FunctionType) -> dict[str, Any]:
+    """The globals that a function reads, and what it takes from the user's own modules."""
+    steps = list(_instructions(function.__code__))
+    used = {s.argval: function.__globals__.get(s.argval) for s in steps if s.opname in _READS}
+    for name in (step.argval for step in steps if step.opname == "IMPORT_NAME"):
+        with suppress(ImportError, ValueError):
+            used[name] = import_module(name)
+    names = {step.argval for step in steps if step.opcode in dis.hasname}
+    modules = list(used.values())
+    for module in modules:  # grows, for `package.module.helper`
+        if isinstance(module, types.ModuleType) and _is_users(module):
+            taken = {name: vars(module)[name] for name in names & set(vars(module))}
+            used |= {f"{module.__name__}.{name}": item for name, item in taken.items()}
+            modules += [i for i in taken.values() if not any(i is known for known in modules)]
+    return used
+
+
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    """With those of the comprehensions and functions inside it."""
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _instructions(constant)
+
+
+def _is_users(value: type | types.FunctionType | types.ModuleType) -> bool:
     """Installed code is identified by its name and version; a user's own may have been edited."""
-    package = (value.__module__ or "").partition(".")[0]
-    file = getattr(sys.modules.get(value.__module__ or ""), "__file__", None) or ""
-    return package not in ("distimp", *sys.builtin_module_names) and not file.startswith(_INSTALLED)
+    name = (value.__name__ if isinstance(value, types.ModuleType) else value.__module__) or ""
+    file = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+    installed = file.is_relative_to(_STDLIB) or {"site-packages", "dist-packages"} & set(file.parts)
+    return name.partition(".")[0] not in ("distimp", *sys.builtin_module_names) and not installed

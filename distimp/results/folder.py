@@ -1,6 +1,7 @@
 """A results folder: one study at a time, whose finished windows are never overwritten."""
 
 import json
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ class Folder:
     @contextmanager
     def locked(cls, path: str | Path, settings: dict[str, Any]) -> Iterator["Folder"]:
         """Hold the folder for a study with these settings, or refuse it."""
-        folder = cls(Path(path))
+        folder = cls(_local(path))
         # The system releases this lock when its holder dies, however it dies.
         lock = FileLock(folder.path / ".lock", timeout=0)
         try:
@@ -108,7 +109,8 @@ class Folder:
         if not manifest.exists():
             if foreign := [name for name in _DERIVED if (self.path / name).exists()]:
                 raise InputError(
-                    f"{self.path} holds {listing(foreign)} but no distimp study. Use another folder."
+                    f"{self.path} holds {listing(foreign)} but no distimp study. "
+                    "Use another folder."
                 )
             return
         record, names = storage.read_manifest(manifest)
@@ -128,7 +130,8 @@ def window_name(label: str, digest: str) -> str:
 
 def read_saved(path: str | Path) -> tuple[list[WindowResult], Record, list[str]]:
     """The finished windows of a folder, or of one of its earlier manifests, and their names."""
-    manifest = Path(path) if Path(path).is_file() else Path(path) / storage.MANIFEST
+    path = _local(path)
+    manifest = path if path.is_file() else path / storage.MANIFEST
     record, names = storage.read_manifest(manifest)
     folder = Folder(manifest.parent)
     finished = [name for name in names if folder.has(name)]
@@ -139,3 +142,13 @@ def read_saved(path: str | Path) -> tuple[list[WindowResult], Record, list[str]]
         warnings.warn(alert, stacklevel=3)
         record = replace(record, alerts=[alert, *record.alerts])
     return [folder.read(name) for name in finished], record, finished
+
+
+def _local(path: str | Path) -> Path:
+    """`Path` alone would make a folder called `~` or `s3:`, where nobody looks for results."""
+    if not isinstance(path, str | os.PathLike) or re.match(r"[\w+]{2,}:[/\\]", str(path)):
+        raise InputError(
+            "Results are kept in a local or mounted folder, which a URL or an object can't "
+            "name. Give such a path, and copy the folder afterwards."
+        )
+    return Path(path).expanduser()

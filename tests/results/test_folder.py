@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -78,6 +79,14 @@ def test_changed_data_is_recomputed_and_the_old_result_kept(tmp_path, computed, 
     same(old, di.load(tmp_path / "result.1.json"))
 
 
+def test_later_labels_that_make_the_target_ranked_recompute_earlier_windows(tmp_path):
+    frame = make_frame(60).assign(ret=lambda f: f["ret"].round().where(f.index < 1500, f["ret"]))
+    options = {"model": Ridge(), "windows": WINDOWS}
+    run(frame[:1500], out=tmp_path, **options)
+    with pytest.warns(UserWarning, match="3 saved windows"):
+        same(run(frame, out=tmp_path, **options), run(frame, **options))
+
+
 def scaled(factor):
     return make_pipeline(FunctionTransformer(lambda X: X * factor), Ridge())
 
@@ -127,3 +136,14 @@ def test_unreadable_results_name_the_cause(tmp_path):
     (tmp_path / "result.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(di.InputError, match="format 99"):
         di.load(tmp_path)
+
+
+def test_a_tilde_is_the_home_folder_and_a_url_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    same(run(make_frame(), out="~/study"), di.load("~/study"))
+    for out in ("memory://bucket/study", Path("memory://bucket/study"), 5):
+        with pytest.raises(di.InputError, match="local or mounted"):
+            run(make_frame(), out=out)
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
