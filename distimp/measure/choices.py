@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from pandas.api.types import is_list_like
+from sklearn.base import clone
 
 from distimp.errors import InputError, listing, require_count
 from distimp.measure import models
@@ -17,6 +18,8 @@ from distimp.measure.recipe import Recipe
 from distimp.measure.scores import SCORES, EachDate, Score
 from distimp.measure.weighting import Weighting
 from distimp.panel.panel import Panel
+from distimp.trees.forest import ForestClassifier, ForestRegressor
+from distimp.trees.settings import resolve
 
 DEFAULT_METHODS = ("mdi", "mda", "clustered_mda")
 MOST_REPEATS = 1_000
@@ -38,11 +41,13 @@ def make_recipe(
     require_count("random_state", seed, 0)
     if n_repeats > MOST_REPEATS:
         raise InputError(f"n_repeats={n_repeats:,} is above the limit of {MOST_REPEATS:,}.")
+    if not isinstance(parameters, Mapping | None):
+        raise InputError(f"model_params must be a dict of names and values, not {parameters!r}.")
     sized = sized_parameters(model, parameters or {})
     model = _choose_model(panel, model, parameters)
     weighted = panel.has_weights or weighting is not None
     _check_model(panel, model, weighted)
-    classes, class_values = _classes(panel) if is_classifier(model) else (None, None)
+    classes, class_values = _classes(panel) if models.classifies(model) else (None, None)
     return Recipe(
         model=model,
         sized=sized,
@@ -66,24 +71,37 @@ def _choose_model(panel: Panel, model: Any, parameters: Mapping[str, Any] | None
     if model is None or isinstance(model, str):
         model = named_model(model or "forest", panel)
     needed = ("fit", "predict", "get_params", "__sklearn_tags__")
-    if isinstance(model, type) or not all(hasattr(model, name) for name in needed):
+    if isinstance(model, type) or not all(models.offers(model, name) for name in needed):
         raise InputError(
             "model must be a name or an instance of a scikit-learn-compatible estimator (one "
             f"that inherits BaseEstimator and has fit and predict), not {model!r}."
         )
     try:
-        model = clone(model).set_params(**(parameters or {}))
+        model = clone(model)
+    except (AttributeError, RuntimeError, TypeError) as error:
+        raise InputError(
+            f"{type(model).__name__} can't be copied ({error}). Its __init__ must store each "
+            "parameter unchanged, under the same name."
+        ) from error
+    return _with_parameters(model, parameters or {})
+
+
+def _with_parameters(model: Any, parameters: Mapping[str, Any]) -> Any:
+    try:
+        model.set_params(**parameters)
         for part in models.parts(model):
             if hasattr(part, "_parameter_constraints") and models.library(part) == "sklearn":
                 part._validate_params()
-    except ValueError as error:
-        raise InputError(str(error)) from error
+            elif isinstance(part, ForestClassifier | ForestRegressor):
+                resolve(part.get_params(), part._criteria, n_rows=1, n_features=1)
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"{type(model).__name__} can't take its parameters: {error}") from error
     return model
 
 
 def _check_model(panel: Panel, model: Any, weighted: bool) -> None:
     name = type(model).__name__
-    if not is_classifier(model) and not panel.target_is_numeric:
+    if not models.classifies(model) and not panel.target_is_numeric:
         raise InputError(f"{name} is a regressor, but the target {panel.target!r} holds text.")
     if weighted and models.weight_argument(model) is None:
         raise InputError(f"{name} takes no sample weights. Drop the weights or change the model.")
@@ -105,7 +123,7 @@ def _classes(panel: Panel) -> tuple[np.ndarray, np.ndarray]:
 def _choose_methods(names: Iterable[str] | None, model: Any) -> tuple[Method, ...]:
     if names is None:
         names = [name for name in DEFAULT_METHODS if name != "mdi" or models.has_mdi(model)]
-    names = list(dict.fromkeys([names] if isinstance(names, str) else names))
+    names = list(dict.fromkeys(map(str, names if is_list_like(names) else [names])))
     if (unknown := [name for name in names if name not in METHODS]) or not names:
         found = f"Unknown methods {listing(unknown)}" if unknown else "No methods were given"
         raise InputError(f"{found}; choose from {listing(METHODS, len(METHODS))}.")
@@ -125,16 +143,22 @@ def _choose_score(panel: Panel, scoring: Scoring, model: Any, classes: np.ndarra
         scoring = "log_loss" if classes is not None else "rank_ic" if comparable else "mse"
     if callable(scoring):
         score = _users_score(scoring, classes, panel.has_weights)
-    elif scoring in SCORES:
+    elif isinstance(scoring, str) and scoring in SCORES:
         score = SCORES[scoring]
     else:
         raise InputError(f"Unknown scoring {scoring!r}; choose from {listing(SCORES)}.")
     if score.needs_classes and classes is None:
         raise InputError(f"scoring={score.name!r} needs a target with classes and a classifier.")
-    if score.name == "log_loss" and not hasattr(model, "predict_proba"):
+    if score.name == "log_loss" and not models.offers(model, "predict_proba"):
         raise InputError(
             f"{type(model).__name__} gives no probabilities, which log-loss needs. "
             "Use scoring='auc' or 'accuracy', or another classifier."
+        )
+    unordered = classes is not None and classes.dtype.kind == "U" and len(classes) > 2
+    if score.name in ("rank_ic", "ic") and unordered:
+        raise InputError(
+            f"scoring={score.name!r} needs classes in an order, but {panel.target!r} holds text. "
+            "Number the classes from lowest to highest, or use 'log_loss' or 'auc'."
         )
     if not panel.is_series and widest < score.fewest_rows:
         raise InputError(
@@ -152,19 +176,26 @@ def _users_score(
     if weighted and "sample_weight" not in inspect.signature(function).parameters:
         raise InputError(f"The panel has weights, but scoring {name} takes no sample_weight.")
     by_date = EachDate(function, weighted)
-    y: np.ndarray
+    fault = "gave a perfect and a wrong prediction the same score"
+    for y, guesses in _trials(classes):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                good, bad = by_date(guesses, y, np.ones(len(y)), np.array([0, len(y)]))[:, 0]
+        except Exception as error:
+            fault = f"raised {error!r}"
+            continue
+        if not np.isclose(good, bad, atol=0):
+            return Score(name, by_date, 1 if good > bad else -1, fewest_rows=5)
+    raise InputError(
+        f"scoring must be a function of (y_true, y_pred) that returns a number, but {name} "
+        f"{fault}. For classes, y_pred holds probabilities."
+    )
+
+
+def _trials(classes: np.ndarray | None) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Labels, each with a good and a bad prediction. Some scores read signs, and some take logs."""
     if classes is None:
-        y = np.linspace(0.1, 0.9, 50)
-        guesses = np.stack([y, y[::-1]])[:, :, None]
-    else:
-        y = np.arange(10 * len(classes)) % len(classes)
-        guesses = 0.8 * np.eye(len(classes))[np.stack([y, np.roll(y, 1)])] + 0.2 / len(classes)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            good, bad = by_date(guesses, y, np.ones(len(y)), np.array([0, len(y)]))[:, 0]
-    except Exception as error:
-        raise InputError(
-            f"scoring must be a function of (y_true, y_pred) that returns a number, but {name} "
-            f"raised {error!r}. For classes, y_pred holds probabilities."
-        ) from error
-    return Score(name, by_date, 1 if good >= bad else -1, fewest_rows=5)
+        labels = np.linspace(-0.4, 0.5, 50), np.linspace(0.1, 0.9, 50)
+        return [(y, np.stack([y, y[::-1]])[:, :, None]) for y in labels]
+    y = np.arange(10 * len(classes)) % len(classes)
+    return [(y, 0.8 * np.eye(len(classes))[np.stack([y, np.roll(y, 1)])] + 0.2 / len(classes))]

@@ -67,26 +67,31 @@ def fit_fold(
     baseline, outputs = _baseline(train, recipe.classes)
     if not len(features) or train.target.min() == train.target.max():
         return Fitted(Constant(baseline), "constant", baseline, np.arange(len(baseline)))
-    names = [recipe.features[feature] for feature in features]
-    inputs = Inputs.of(recipe.model, names, recipe.categories)
+    inputs = Inputs.of_some(recipe.model, recipe.features, recipe.categories, features)
     seed = int(job.generator(Draw.MODEL).integers(1 << 31))
     model = models.fresh_copy(recipe.model, seed, bool(inputs.categories))
     if recipe.sized:
         sizes = forest_sizes(train.end - train.date)
         model.set_params(**{name: sizes[name] for name in recipe.sized})
     labels = _labels(model, train.target, recipe.classes, outputs)
+    models.weigh_only(model, labels)
     weighted = recipe.has_weights or recipe.weighting is not None
     weights = {str(models.weight_argument(model)): train.weight} if weighted else {}
     selection = train.select(blocks)
     fitted = Fitted(Plain(model, inputs), "plain", baseline, outputs)
     if models.library(model) == "distimp":
         model.fit_columns(
-            lambda start, stop: selection.read(features[start:stop]), len(names), labels, **weights
+            lambda start, stop: selection.read(features[start:stop]),
+            len(features),
+            labels,
+            **weights,
         )
     else:
         fitted = _fit_matrix(fitted, model, inputs, selection.read(features), labels, weights)
     if models.has_mdi(model):
         fitted = replace(fitted, by_tree=models.tree_importances(model, inputs.columns))
+    if inputs.places is not None:
+        return fitted
     sample = train[:: -(-len(train) // _ROWS_TO_CHECK)].select(blocks).read(features)
     return _quicken(fitted, model, sample)
 
@@ -115,7 +120,8 @@ def _labels(
     """The user's own labels, which `class_weight` may name; XGBoost insists on 0, 1, 2..."""
     if classes is None:
         return target
-    if any(models.library(part) == "xgboost" for part in models.parts(model)):
+    unreadable = classes.dtype == object  # such as the intervals of `pandas.qcut`
+    if unreadable or any(models.library(part) == "xgboost" for part in models.parts(model)):
         return np.searchsorted(seen, target)
     return classes[target]
 
@@ -131,6 +137,8 @@ def _fit_matrix(
     if not models.takes_nan(model):
         fitted = replace(fitted, fill=training_medians(values))
         values = filled(values, fitted.fill)
+    elif any("HistGradientBoosting" in type(part).__name__ for part in models.parts(model)):
+        values[np.isnan(values).all(axis=1)] = 0  # it fails to bin a feature with no value
     model.fit(inputs.present(values.T.astype(inputs.dtype, copy=False)), labels, **weights)
     return fitted
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,10 @@ from distimp.trees.convert import is_convertible
 
 _BOOSTERS = {"lightgbm", "xgboost"}
 _REFUSED_BY_BOOSTERS = re.compile(r'[\[\]{}<>":,\s]')
+_BY_POSITION = re.compile(  # parameters that may refer to columns by their places
+    r"(^|__)(transformers|(monotone|interaction)_constraints|(monotonic|interaction)_cst"
+    r"|categorical_features?|feature_(contri|types|weights))$"
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,20 @@ class Inputs:
     categories: Mapping[int, pd.CategoricalDtype]
     as_frame: bool
     dtype: type
+    places: np.ndarray | None = None  # of the features among the columns, if others are blank
+
+    @classmethod
+    def of_some(
+        cls,
+        model: Any,
+        features: Sequence[str],
+        categories: Mapping[str, pd.CategoricalDtype],
+        chosen: np.ndarray,
+    ) -> "Inputs":
+        """A model whose parameters refer to columns keeps them all, with 0 in those not chosen."""
+        if len(chosen) < len(features) and _refers_to_columns(model, features):
+            return replace(cls.of(model, features, categories), places=chosen)
+        return cls.of(model, [features[number] for number in chosen], categories)
 
     @classmethod
     def of(
@@ -37,11 +55,14 @@ class Inputs:
         if is_tree and library(model) == "sklearn":  # its trees remember the values, not the codes
             typed = {n: pd.CategoricalDtype(range(len(t.categories))) for n, t in typed.items()}
         has_steps = any(hasattr(part, "steps") for part in parts(model))
-        as_frame = bool(typed) or has_steps or _mentions(model.get_params(), set(features))
+        mentioned = _mentioned(model, features)
+        as_frame = bool(typed) or has_steps or bool(mentioned)
         columns = tuple(features)
         if any(library(part) in _BOOSTERS for part in parts(model)):
             columns = tuple(
-                f"_feature_{number}" if _REFUSED_BY_BOOSTERS.search(name) else name
+                f"_feature_{number}"
+                if _REFUSED_BY_BOOSTERS.search(name) and name not in mentioned
+                else name
                 for number, name in enumerate(features)
             )
         return cls(columns, typed, as_frame, np.float32 if is_tree else np.float64)
@@ -52,6 +73,9 @@ class Inputs:
 
     def present(self, matrix: np.ndarray) -> np.ndarray | pd.DataFrame:
         """The matrix as the model takes it."""
+        if self.places is not None:
+            given, matrix = matrix, np.zeros((len(matrix), len(self.columns)), matrix.dtype)
+            matrix[:, self.places] = given
         if not self.as_frame:
             return matrix
         frame = pd.DataFrame(matrix, columns=list(self.columns))
@@ -91,11 +115,23 @@ def filled(values: np.ndarray, fill: np.ndarray | None) -> np.ndarray:
     return np.where(missing, fill[:, None], values)
 
 
-def _mentions(value: Any, names: set[str]) -> bool:
-    """Whether a parameter lists features by name, as column selectors and constraints do."""
+def _refers_to_columns(model: Any, features: Sequence[str]) -> bool:
+    given = (name for name, value in model.get_params().items() if _is_given(value))
+    return any(map(_BY_POSITION.search, given)) or bool(_mentioned(model, features))
+
+
+def _is_given(value: Any) -> bool:
+    return value is not None and not (isinstance(value, str) and value in ("auto", "from_dtype"))
+
+
+def _mentioned(model: Any, features: Sequence[str]) -> set[str]:
+    """The features that parameters list by name, as column selectors and constraints do."""
+    return set().union(*map(_texts, model.get_params().values())) & set(features)
+
+
+def _texts(value: Any) -> set[str]:
     if isinstance(value, Mapping):
-        named = any(key in names for key in value if isinstance(key, str))
-        return named or any(_mentions(item, names) for item in value.values())
+        return _texts(list(value)).union(*map(_texts, value.values()))
     if isinstance(value, list | tuple | set):
-        return any(i in names if isinstance(i, str) else _mentions(i, names) for i in value)
-    return False
+        return set().union(*({item} if isinstance(item, str) else _texts(item) for item in value))
+    return set()

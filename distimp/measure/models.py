@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import OneToOneFeatureMixin, clone
+from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -21,12 +21,26 @@ def library(model: Any) -> str:
 def parts(model: Any) -> Iterator[Any]:
     """The model and every estimator nested in it."""
     yield model
-    yield from (value for value in model.get_params().values() if hasattr(value, "get_params"))
+    values = model.get_params().values()
+    yield from (v for v in values if hasattr(v, "get_params") and not isinstance(v, type))
 
 
 def last_step(model: Any) -> Any:
     """The estimator that ends a pipeline, or the model itself."""
     return last_step(model.steps[-1][1]) if hasattr(model, "steps") else model
+
+
+def offers(model: Any, method: str) -> bool:
+    """Whether the model has this method; a stack with no final estimator gets it when fitted."""
+    last = last_step(model)
+    default_stack = getattr(last, "final_estimator", False) is None
+    return hasattr(model, method) or (default_stack and hasattr(type(last), method))
+
+
+def classifies(model: Any) -> bool:
+    """Also true of a class that lacks the tag, as when it lists BaseEstimator before its mixin."""
+    acts_so = isinstance(last_step(model), ClassifierMixin) or hasattr(model, "predict_proba")
+    return is_classifier(model) or (acts_so and not is_regressor(model))
 
 
 def fresh_copy(model: Any, seed: int, has_categories: bool) -> Any:
@@ -45,6 +59,14 @@ def fresh_copy(model: Any, seed: int, has_categories: bool) -> Any:
             changes["enable_categorical"] = True
         part.set_params(**changes)
     return copy
+
+
+def weigh_only(model: Any, labels: np.ndarray) -> None:
+    """Drop the class weights of classes that a fold lacks, which LightGBM would refuse."""
+    for part in parts(model):
+        if library(part) == "lightgbm" and isinstance(part.class_weight, dict):
+            present = np.unique(labels).tolist()
+            part.class_weight = {k: w for k, w in part.class_weight.items() if k in present}
 
 
 def takes_nan(model: Any) -> bool:

@@ -8,10 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import expit, softmax
-from sklearn.base import is_classifier
 
 from distimp.jit import kernel
 from distimp.measure.inputs import Inputs
+from distimp.measure.models import classifies
 
 
 class Predictor(Protocol):
@@ -62,7 +62,7 @@ class Plain:
         return response
 
     def _ask(self, data: Any) -> np.ndarray:
-        if not is_classifier(self.model):
+        if not classifies(self.model):
             return self.model.predict(data)
         if hasattr(self.model, "predict_proba"):
             return self.model.predict_proba(data)
@@ -84,7 +84,7 @@ class Linear:
         """From a fitted model that `is_linear`."""
         coefficients = np.array(model.coef_, float, ndmin=2, order="C")
         intercept = np.zeros(len(coefficients)) + model.intercept_
-        return cls(coefficients, intercept, is_classifier(model))
+        return cls(coefficients, intercept, classifies(model))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.predict_swapped(X, X, np.empty((0, len(X)), np.int32), 0)[0]

@@ -1,6 +1,7 @@
 """Training weights that follow from the labels' spans and age."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -32,7 +33,9 @@ class Weighting:
     half_life: float | None = None
 
     def __post_init__(self) -> None:
-        if self.half_life is not None and not self.half_life > 0:
+        if self.half_life is not None and not (
+            isinstance(self.half_life, Real) and self.half_life > 0
+        ):
             raise InputError(f"half_life is a number of dates above 0, not {self.half_life!r}.")
 
     def of(self, date: np.ndarray, end: np.ndarray, asset: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble, linear_model
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import VarianceThreshold
@@ -227,6 +228,89 @@ def test_a_step_that_works_in_place_spoils_nothing():
     pd.testing.assert_series_equal(*map(means, results))
 
 
+class Untagged(BaseEstimator, ClassifierMixin):
+    def __init__(self, kind=linear_model.LogisticRegression):
+        self.kind = kind
+
+    def fit(self, X, y):
+        self.model_ = self.kind().fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+    def predict_proba(self, X):
+        return self.model_.predict_proba(X)
+
+
+class Forgetful(linear_model.Ridge):
+    def __init__(self, strength=1):
+        super().__init__(strength)
+
+
+def test_a_classifier_with_its_mixin_last_and_a_class_for_a_parameter():
+    frame = make_frame().assign(ret=lambda f: f["ret"] > 0)
+    pd.testing.assert_series_equal(means(run(frame, Untagged())), means(run(frame, "linear")))
+
+
+def test_a_stack_with_the_default_final_estimator():
+    frame = make_frame(strength=1).drop(columns="a2")
+    regressor = ensemble.StackingRegressor([("ridge", linear_model.Ridge())], cv=2)
+    classifier = ensemble.StackingClassifier([("logit", linear_model.LogisticRegression())], cv=2)
+    for model, label in ((regressor, frame["ret"]), (classifier, frame["ret"] > 0)):
+        assert means(run(frame.assign(ret=label), model, cv=THREE)).idxmax() == "a"
+
+
+def test_the_intervals_of_qcut_are_classes():
+    frame = make_frame()
+    found = [
+        means(run(frame.assign(ret=pd.qcut(frame["ret"], 3, labels=labels)), scoring="rank_ic"))
+        for labels in (None, False)
+    ]
+    pd.testing.assert_series_equal(*found)
+
+
+def test_a_fold_lacks_a_class_that_has_a_weight():
+    frame = make_frame().assign(ret=lambda f: np.where(f.index < 3, 0, np.sign(f["ret"])))
+    model = LGBMClassifier(n_estimators=2, class_weight={-1: 1, 0: 5, 1: 2})
+    assert np.isfinite(run(frame, model, cv=THREE).skill["score"]).all()
+    assert len(model.class_weight) == 3
+
+
+def test_a_factor_that_begins_after_the_training_rows():
+    frame = make_frame().assign(b=lambda f: f["b"].where(f.index > 1100))
+    result = run(frame, ensemble.HistGradientBoostingRegressor(max_iter=3), cv=THREE)
+    assert means(result)["b"] == 0 and set(result.folds["path"]) == {"trees"}
+
+
+def scaling(*columns):
+    scaler = make_column_transformer((StandardScaler(), list(columns)))
+    return make_pipeline(scaler, LGBMRegressor(n_estimators=5))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LGBMRegressor(n_estimators=5, monotone_constraints=[0, -1, 0]),
+        XGBRegressor(n_estimators=5, max_depth=2, monotone_constraints={"mom 20": -1}),
+        ensemble.HistGradientBoostingRegressor(max_iter=5, monotonic_cst={"mom 20": -1}),
+        scaling("a", "z"),
+        scaling(0, 2),
+    ],
+)
+def test_refits_keep_parameters_on_the_columns_that_they_mean(model):
+    """Each model is kept from using `b`, which would help."""
+    frame = make_frame(strength=1).drop(columns="a2").rename(columns={"b": "mom 20"})
+    result = run(frame, model, methods=["sfi", "drop"], cv=THREE)
+    for method in ("sfi", "drop"):
+        assert means(result, method)["a"] > 0.3 and abs(means(result, method)["mom 20"]) < 0.05
+
+
+def test_a_pipeline_selects_by_a_name_that_its_booster_would_refuse():
+    frame = make_frame(strength=1).rename(columns={"a": "Ref($close, 5)"})
+    assert means(run(frame, scaling("Ref($close, 5)", "z"), cv=THREE)).idxmax() == "Ref($close, 5)"
+
+
 @pytest.mark.parametrize(
     ("model", "options", "cause"),
     [
@@ -238,6 +322,9 @@ def test_a_step_that_works_in_place_spoils_nothing():
         ("forest", {"model_params": {"n_estimators": 0}}, "n_estimators"),
         (KNeighborsRegressor(), {"weighting": di.Weighting(half_life=9)}, "no sample weights"),
         ("ridge", {"methods": ["shap"]}, "Unknown methods 'shap'"),
+        ("ridge", {"methods": 5}, "Unknown methods '5'"),
+        ("forest", {"model_params": "n_estimators=5"}, "must be a dict"),
+        (Forgetful(), {}, "store each parameter"),
         ("ridge", {"cv": 5}, "PurgedKFold"),
         ("ridge", {"n_repeats": 0}, "n_repeats"),
     ],

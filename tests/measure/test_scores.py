@@ -93,6 +93,8 @@ def test_a_users_score_counts_in_its_own_direction(flip):
     ("scoring", "cause"),
     [
         ("sharpe", "Unknown scoring"),
+        (["ic", "mse"], "Unknown scoring"),
+        (lambda y, p: None, "the same score"),
         ("auc", "needs a target with classes"),
         (metrics.get_scorer("r2"), r"function of \(y_true, y_pred\)"),
     ],
@@ -100,3 +102,22 @@ def test_a_users_score_counts_in_its_own_direction(flip):
 def test_bad_scores_are_refused(scoring, cause):
     with pytest.raises(di.InputError, match=cause):
         run(make_frame(), scoring=scoring)
+
+
+def test_a_loss_that_reads_only_signs_counts_as_a_loss():
+    hits = run(make_frame(strength=1), scoring=lambda y, p: np.mean((y > 0) == (p > 0)))
+    misses = run(make_frame(strength=1), scoring=lambda y, p: np.mean((y > 0) != (p > 0)))
+    pd.testing.assert_series_equal(means(misses), means(hits))
+    assert means(misses)["b"] > 0
+
+
+def test_a_loss_that_takes_only_positive_labels():
+    frame = make_frame(strength=1).assign(ret=lambda f: f["ret"] + 20)
+    result = run(frame, scoring=metrics.mean_poisson_deviance, panel={"transform": "none"})
+    assert means(result)["b"] > 0
+
+
+def test_an_ic_never_takes_the_alphabet_for_the_order_of_classes():
+    frame = make_frame().assign(ret=lambda f: pd.qcut(f["ret"], 3, ["low", "mid", "high"]))
+    with pytest.raises(di.InputError, match="classes in an order"):
+        run(frame, scoring="rank_ic")

@@ -26,3 +26,9 @@ def test_decay_reaches_the_fit_and_not_the_score():
         decayed.skill["score"].item()
         == run(make_frame(40, 10), model, **options).skill["score"].item()
     )
+
+
+@pytest.mark.parametrize("half_life", [0, "1y"])
+def test_a_bad_half_life_is_refused(half_life):
+    with pytest.raises(di.InputError, match="number of dates"):
+        di.Weighting(half_life=half_life)
