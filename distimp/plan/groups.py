@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
@@ -39,7 +41,9 @@ class CorrelationClusters:
     def __post_init__(self) -> None:
         if self.threshold is not None and self.n_groups is not None:
             raise InputError("Give a correlation threshold or n_groups, not both.")
-        if self.threshold is not None and not 0 < self.threshold <= 1:
+        if self.threshold is not None and not (
+            isinstance(self.threshold, Real) and 0 < self.threshold <= 1
+        ):
             raise InputError(
                 f"The threshold is a correlation above 0 and at most 1, not {self.threshold!r}. "
                 "For a number of groups, use n_groups."
@@ -73,7 +77,7 @@ class GivenGroups:
     def of(cls, groups: Mapping[str, Iterable[str]], features: Sequence[str]) -> "GivenGroups":
         """Check a mapping from each group's name to its features."""
         members = {
-            str(name): [group] if isinstance(group, str) else [str(member) for member in group]
+            str(name): [str(member) for member in (group if is_list_like(group) else [group])]
             for name, group in groups.items()
         }
         counts = Counter(feature for group in members.values() for feature in group)

@@ -92,7 +92,9 @@ class Windows:
                 "periods. Give the step as a number of them."
             )
         # The last date closes its period only if no date like the panel's could still fall in it.
-        day = pd.offsets.Day() if (dates.dayofweek > 4).any() else pd.offsets.BDay()
-        extended = dates.append(dates[-1:] + day)
+        day = pd.offsets.Day() if (dates.day_of_week > 4).any() else pd.offsets.BDay()
+        time = dates - dates.normalize()
+        mid_day = dates.normalize().has_duplicates and time[-1] < time.max()
+        extended = dates if mid_day else dates.append(dates[-1:] + day)
         period = (extended.year * 12 + extended.month - 1) // _MONTHS[self.step]
         return (np.flatnonzero(np.diff(period)) + 1).tolist()

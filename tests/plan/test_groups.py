@@ -140,3 +140,14 @@ def test_a_group_keeps_its_track_when_its_centre_moves():
         rows[["group", "track"]].reset_index(drop=True),
         pd.DataFrame({"group": ["a", "a3"], "track": ["a", "a"]}),
     )
+
+
+def test_a_threshold_in_words_is_refused():
+    with pytest.raises(di.InputError, match="use n_groups"):
+        di.CorrelationClusters("silhouette")
+
+
+def test_whole_numbers_name_features_and_groups():
+    frame = make_frame(strength=0).set_axis(["date", "asset", *range(5)], axis=1)
+    result = di.importance(di.Panel(frame, 4, horizon=1), "ridge", groups={"x": [0, 1], 7: 2})
+    assert result.groups["group"].tolist() == ["x", "x", "7", "3"]

@@ -74,3 +74,11 @@ def test_without_windows_every_label_is_used():
 def test_bad_windows_are_refused(make, cause):
     with pytest.raises(di.InputError, match=cause):
         make()
+
+
+def test_a_month_of_bars_ends_only_with_its_last_bar():
+    days = pd.bdate_range("2021-03-25", "2021-03-31")
+    bars = pd.DatetimeIndex([day + pd.Timedelta(hours=hour) for day in days for hour in (10, 15)])
+    assert [window.stop for window in di.Windows(4, "month").lay(bars)] == [10]
+    with pytest.raises(di.InputError, match="No window"):
+        di.Windows(4, "month").lay(bars[:-1])
