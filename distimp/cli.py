@@ -207,14 +207,14 @@ def report(
 
     with _explained():
         # An earlier state of the results gets a page of its own name.
-        page = folder.with_suffix(".html") if folder.is_file() else folder
+        page = folder.with_suffix(".html") if folder.expanduser().is_file() else folder
         _present(di.load(folder), page, regimes and read_regimes(regimes))
 
 
 @app.command()
 def convert(
     data: Data,
-    out: Annotated[Path, _option(_DATA, "PATH", "A new .parquet file, or a new folder.")],
+    out: Annotated[str, _option(_DATA, "PATH", "A new .parquet file, or a new folder.")],
     date: Date = None,
     asset: Asset = None,
     date_format: DateFormat = None,

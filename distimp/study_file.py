@@ -1,5 +1,6 @@
 """`--config study.yaml`: the command line's options, by the same names."""
 
+import ast
 import csv
 import io
 from collections.abc import Mapping
@@ -30,7 +31,7 @@ def read_study_file(path: Path, takes_list: Mapping[str, bool]) -> dict[str, Any
         if not takes_list[name] and not isinstance(value, str):
             raise InputError(f"In {path}, {key} takes a single value, not {value!r}.")
         if value not in ("", "null", "~"):
-            options[name] = _items(value) if takes_list[name] else value
+            options[name] = _items(name, value) if takes_list[name] else value
     return options
 
 
@@ -39,10 +40,31 @@ def split_names(text: str) -> list[str]:
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), [])]
 
 
-def _items(value: Any) -> list[str]:
+def literal(text: str | None) -> Any:
+    """A number, flag, None or collection where the text spells one, and else the text."""
+    spelled = {"true": "True", "false": "False", "null": "None", "none": "None"}
+    try:
+        return ast.literal_eval(spelled.get(str(text).lower(), str(text)))
+    except (ValueError, SyntaxError, TypeError):
+        return text
+
+
+def _items(option: str, value: Any) -> list[str]:
     if isinstance(value, dict):
-        return [f"{key}={_joined(item)}" for key, item in value.items()]
+        spell = _parameter if option == "param" else _joined
+        return [f"{key}={spell(item)}" for key, item in value.items()]
     return [value] if isinstance(value, str) else value
+
+
+def _parameter(value: Any) -> str:
+    """As Python would write it. XGBoost takes its constraints as a tuple, and not as a list."""
+    return repr(tuple(_typed(value)) if isinstance(value, list) else _typed(value))
+
+
+def _typed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {literal(key): _typed(item) for key, item in value.items()}
+    return [_typed(item) for item in value] if isinstance(value, list) else literal(value)
 
 
 def _joined(value: Any) -> str:

@@ -1,12 +1,11 @@
 """Build a Study from the command line's flat options."""
 
-import ast
 from dataclasses import replace
 from typing import Any
 
 import distimp as di
 from distimp.errors import InputError, listing
-from distimp.study_file import split_names
+from distimp.study_file import literal, split_names
 
 Options = dict[str, Any]
 _PANEL = (
@@ -29,7 +28,7 @@ def make_study(options: Options) -> Any:
     """Check the options that need no data first, and then read the panel."""
     weighting = _given(options, "uniqueness", "half_life")
     choices = {
-        "model_params": {key: _literal(text) for key, text in _pairs(options, "param").items()},
+        "model_params": {key: literal(text) for key, text in _pairs(options, "param").items()},
         "methods": [name for text in options["methods"] or [] for name in split_names(text)]
         or None,
         "cv": _splitter(options),
@@ -67,13 +66,13 @@ def _windows(options: Options) -> Any:
         if given:
             raise InputError(f"--{next(iter(given))} needs --window N, the dates in a window.")
         return None
-    return di.Windows(options["window"], **given | {"step": _literal(options["step"])})
+    return di.Windows(options["window"], **given | {"step": literal(options["step"])})
 
 
 def _groups(options: Options) -> Any:
     given = _given(options, "threshold", "n_groups")
     if not options["group"]:
-        return di.CorrelationClusters(options["threshold"], n_groups=_literal(options["n_groups"]))
+        return di.CorrelationClusters(options["threshold"], n_groups=literal(options["n_groups"]))
     if given:
         raise InputError("Give your own groups, or --threshold or --n-groups, not both.")
     return {name: split_names(text) for name, text in _pairs(options, "group").items()}
@@ -87,12 +86,3 @@ def _pairs(options: Options, option: str) -> dict[str, str]:
             raise InputError(f"--{option} takes NAME=VALUE, once for each name, not {text!r}.")
         pairs[key] = value
     return pairs
-
-
-def _literal(text: str | None) -> Any:
-    """A number, flag, None or collection where the text spells one, and else the text."""
-    spelled = {"true": "True", "false": "False", "null": "None", "none": "None"}
-    try:
-        return ast.literal_eval(spelled.get(str(text).lower(), str(text)))
-    except (ValueError, SyntaxError):
-        return text

@@ -96,6 +96,22 @@ def test_every_study_option_reaches_the_study_from_the_line_and_from_a_file(fram
         pd.testing.assert_frame_equal(di.load(folder).summary(), expected.summary())
 
 
+def test_a_study_files_parameters_may_be_lists_and_mappings(frame):
+    frame.assign(ret=1 * (frame["ret"] > 0)).to_parquet("data.parquet")
+    Path("study.yaml").write_text(
+        """
+        model: hist_gradient_boosting
+        param:
+          max_iter: 2
+          class_weight: {0: 1, 1: 2.5}
+          interaction_cst: [[0, 1], [2]]
+        """
+    )
+    assert cli("run", *BASIC, "--config", "study.yaml", "--out", "out").exit_code == 0
+    model = di.load("out").record.settings["model"]
+    assert "{0: 1, 1: 2.5}" in model and "([0, 1], [2])" in model
+
+
 def test_plan_fits_and_writes_nothing(frame):
     planned = cli("plan", *BASIC, "--window", "30", "--step", "10", "--out", "out")
     assert planned.exit_code == 0 and not Path("out").exists()
@@ -141,6 +157,12 @@ def test_report_is_written_again_with_regimes(frame):
         (["run", *BASIC, "--out", "o", "--cluster", "absent.yaml"], "absent.yaml"),
         (["run", *BASIC[:-1], "45", "--out", "o"], "training rows"),
         (["run", "--config", "typo.yaml"], "Did you mean 'horizon'"),
+        (["run", *BASIC, "--out", "memory://bucket/o"], "local or mounted"),
+        (["convert", "data.parquet", "--out", "memory://bucket/o"], "local or mounted"),
+        (["run", *BASIC, "--out", "o", "--lag", "1"], "horizon includes the execution lag"),
+        (["convert", "data.parquet", "--out", "o", "--kind", "excess"], "Set price too"),
+        (["plan", *BASIC, "--param", "max_depth=deep"], "max_depth must be"),
+        (["plan", *BASIC, "--model", "bagging", "--param", "estimator__max_depth=3"], "parameters"),
         (["report", "."], "no readable"),
     ],
 )

@@ -36,9 +36,9 @@ def convert(
     matrices: bool = False,
     price: str | None = None,
     horizon: int | None = None,
-    lag: int = 1,
-    kind: str = "return",
-    quantile: float = 0.3,
+    lag: int | None = None,
+    kind: str | None = None,
+    quantile: float | None = None,
     name: str = "label",
     date_format: str | None = None,
     encoding: str | None = None,
@@ -80,7 +80,7 @@ def convert(
     """
     if price is None and horizon is not None:
         raise InputError("horizon is for labels from prices. Set price too, or leave horizon out.")
-    recipe = None if price is None else Recipe(price, horizon or 0, lag, kind, quantile, name)
+    recipe = Recipe.asked(price, horizon, name, lag=lag, kind=kind, quantile=quantile)
     spelling = Spelling(date, asset, date_format, encoding, decimal, sheet)
     out, files = _new_path(out), find_files(paths, storage_options)
     layout = Layout(spelling, [price] if price else [], all_matrices=matrices)

@@ -39,6 +39,22 @@ class Recipe:
         if not isinstance(self.quantile, float) or not 0 < self.quantile <= 0.5:
             raise InputError(f"quantile must be above 0 and at most 0.5, not {self.quantile!r}.")
 
+    @classmethod
+    def asked(
+        cls, price: str | None, horizon: int | None, name: str, **options: Any
+    ) -> "Recipe | None":
+        """None without a price. A lag would then be ignored, and the purge fall short by it."""
+        given = {option: value for option, value in options.items() if value is not None}
+        if price is not None:
+            usual: dict[str, Any] = {"lag": 1, "kind": "return", "quantile": 0.3}
+            return cls(price, horizon or 0, name=name, **usual | given)
+        if given:
+            raise InputError(
+                f"{next(iter(given))} is for labels from prices. Set price too, or leave it out. "
+                "For a label that you made, horizon includes the execution lag."
+            )
+        return None
+
     def describe(self) -> str:
         return (
             f"{self.name!r} was made from {self.price!r}, of kind {self.kind!r}: "

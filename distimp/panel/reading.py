@@ -41,9 +41,9 @@ def read_panel(
     allow: Names = None,
     labels: Any = None,
     price: str | None = None,
-    lag: int = 1,
-    kind: str = "return",
-    quantile: float = 0.3,
+    lag: int | None = None,
+    kind: str | None = None,
+    quantile: float | None = None,
     date_format: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -87,9 +87,9 @@ def read_panel(
     ...     read_panel(folder, "ret", horizon=1).n_rows
     4
     """
-    arguments, recipe = dict(locals()), None
-    if price is not None:
-        recipe = Recipe(price, horizon or 0, lag, kind, quantile, flat_name(target))
+    arguments = dict(locals())
+    recipe = Recipe.asked(price, horizon, flat_name(target), lag=lag, kind=kind, quantile=quantile)
+    if recipe:
         arguments |= {"horizon": None, "label_end": label_end or LABEL_END}
     spelling = Spelling(date, asset, date_format, encoding, decimal, sheet)
     files = find_files(paths, storage_options)
