@@ -1,8 +1,11 @@
 """The two ways in which a study stops, and the checks that every layer shares."""
 
+import os
+import re
 from collections.abc import Iterable
 from importlib import import_module
 from numbers import Integral
+from pathlib import Path
 from types import ModuleType
 
 
@@ -29,6 +32,16 @@ def require_extra(module: str, extra: str) -> ModuleType:
             f"{error.name} is not installed. Install distimp with its {extra!r} extra: "
             f'in the checkout, run pip install ".[{extra}]".'
         ) from error
+
+
+def local_path(path: str | os.PathLike[str]) -> Path:
+    """`Path` alone would make a folder called `~` or `s3:`, where nobody looks for results."""
+    if not isinstance(path, str | os.PathLike) or re.match(r"[\w+]{2,}:[/\\]", str(path)):
+        raise InputError(
+            "Results are kept in a local or mounted folder, which a URL or an object can't "
+            "name. Give such a path, and copy the folder afterwards."
+        )
+    return Path(path).expanduser()
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from distimp.errors import InputError
+from distimp.errors import InputError, local_path
 from distimp.results import storage
 from distimp.results.findings import Findings
 from distimp.results.folder import Folder, read_saved
@@ -76,7 +76,7 @@ class Result(Findings):
         """
         from distimp.report.page import render_report
 
-        path = Path(path).expanduser()
+        path = local_path(path)
         if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
             if path.is_file():
                 raise InputError(f"{path} is another kind of file. Give an .html file or a folder.")

@@ -4,9 +4,11 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, Protocol
 
 import dask
+import dask.threaded
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
@@ -71,10 +73,10 @@ class Threads:
         pass
 
     def start_each(self, tasks: Sequence[Delayed], here: bool = True) -> Running:
-        return self._start(lambda **options: list(dask.compute(*tasks, **options)), tasks)
+        return self._start(tasks, list, tasks)
 
     def start(self, graph: WindowGraph) -> Running:
-        return self._start(graph.result.compute, graph.folds)
+        return self._start([graph.result], itemgetter(0), graph.folds)
 
     def hold(self, tasks: Sequence[Delayed], here: bool, wait: Wait) -> list[Delayed]:
         return [
@@ -96,15 +98,16 @@ class Threads:
         self._pool.shutdown(wait=False)
         self._drivers.shutdown(wait=False)
 
-    def _start(self, compute: Callable[..., Any], steps: Sequence[Delayed]) -> Running:
+    def _start(
+        self, tasks: Sequence[Delayed], finish: Callable[[Any], Any], steps: Sequence[Delayed]
+    ) -> Running:
         waiting, n_steps = {step.key for step in steps}, len(steps)
         callback = Callback(pretask=self._go_on, posttask=lambda key, *_: waiting.discard(key))
+        # `dask.compute` would import distributed, which takes longer than a small study.
+        graph = {key: node for task in tasks for key, node in task.dask.items()}
+        keys, options = [task.key for task in tasks], {"callbacks": [callback._callback]}
         future = self._drivers.submit(
-            compute,
-            scheduler="threads",
-            pool=self._pool,
-            callbacks=[callback._callback],
-            optimize_graph=False,
+            lambda: finish(dask.threaded.get(graph, keys, pool=self._pool, **options))
         )
         return Running(future, lambda: n_steps - len(waiting))
 

@@ -63,7 +63,7 @@ def open_cluster(
         raise InputError("Give a cluster to start or a scheduler to connect to, not both.")
     with ExitStack() as stack:
         if cluster is not None:
-            file = _LOCAL if cluster == "local" else ClusterFile.read(Path(cluster))
+            file = _LOCAL if cluster == "local" else ClusterFile.read(Path(cluster).expanduser())
             yield _start(file, str(cluster), stack)
         else:
             yield None if scheduler is None else stack.enter_context(_connect(scheduler))

@@ -7,9 +7,11 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
+from dask.core import flatten
 from dask.delayed import Delayed, delayed
 
 from distimp.errors import InputError, RunError
@@ -28,6 +30,7 @@ from distimp.plan.consensus import Grouping, find_consensus, group_features
 from distimp.plan.correlation import shared_sums
 from distimp.plan.groups import CorrelationClusters, Grouper
 from distimp.plan.schedule import WindowPlan, date_text
+from distimp.results.feedback import measure_feedback
 from distimp.results.reduction import reduce_window
 
 
@@ -72,8 +75,20 @@ class Step:
 def _task(
     name: str, where: str, function: Callable[..., Any], *settings: Any
 ) -> Callable[..., Delayed]:
-    step = delayed(Step(function, where, *settings), name=name, traverse=False)
-    return partial(step, dask_key_name=f"{name}-{uuid.uuid4().hex}")
+    """Inputs go to Dask one by one, as it optimises the whole graph behind any list of them."""
+
+    def call(*inputs: Delayed | list[Delayed]) -> Delayed:
+        sizes = [len(each) if isinstance(each, list) else None for each in inputs]
+        regrouping = partial(_regrouped, function, [None] * len(settings) + sizes)
+        step = delayed(Step(regrouping, where, *settings), name=name, traverse=False)
+        return step(*flatten(inputs), dask_key_name=f"{name}-{uuid.uuid4().hex}")
+
+    return call
+
+
+def _regrouped(function: Callable[..., Any], sizes: list[int | None], *arguments: Any) -> Any:
+    flat = iter(arguments)
+    return function(*[next(flat) if size is None else list(islice(flat, size)) for size in sizes])
 
 
 def count_tasks(panel: Panel, recipe: Recipe, grouper: Grouper, plans: Sequence[WindowPlan]) -> int:
@@ -84,7 +99,7 @@ def count_tasks(panel: Panel, recipe: Recipe, grouper: Grouper, plans: Sequence[
     for plan in plans:
         first = np.searchsorted(starts, plan.window.start, "right") - 1
         used[first : np.searchsorted(starts, plan.window.stop)] = True
-        count += 3 + len(_halves(grouper, plan))  # rows, consensus and reduce
+        count += 4 + len(_halves(grouper, plan))  # rows, consensus, feedback and reduce
         for dates in (plan.dates_with("test", fold) for fold in plan.folds):
             batches = shuffle_batches(recipe, dates) + refit_batches(recipe, dates)
             count += 3 + bool(batches) + len(batches)  # groups, fit and gather; then levels
@@ -132,7 +147,8 @@ def window_graph(
     consensus = _task("consensus", where, find_consensus, grouper, recipe.features)(
         groupings, [grouping(half) for half in _halves(grouper, plan)]
     )
-    result = _task("reduce", where, reduce_window, recipe, plan, kinds)(consensus, folds)
+    feedback = _task("feedback", where, measure_feedback, plan)(rows, blocks)
+    result = _task("reduce", where, reduce_window, recipe, plan, kinds)(consensus, folds, feedback)
     return WindowGraph(result, folds, loaded)
 
 

@@ -78,7 +78,8 @@ class Inputs:
             matrix[:, self.places] = given
         if not self.as_frame:
             return matrix
-        frame = pd.DataFrame(matrix, columns=list(self.columns))
+        # A copy, because scikit-learn 1.6 writes even to a frame that is read-only.
+        frame = pd.DataFrame(matrix, columns=list(self.columns), copy=True)
         for number, dtype in self.categories.items():
             codes = np.nan_to_num(matrix[:, number], nan=-1).astype(np.int32)
             frame.isetitem(number, pd.Categorical.from_codes(codes, dtype=dtype))

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from distimp.errors import InputError, listing
+from distimp.errors import InputError, listing, local_path
 from distimp.panel.apart import index_labels
 from distimp.panel.cells import as_text
 from distimp.panel.files import Paths, find_files
@@ -96,9 +96,7 @@ def convert(
 
 
 def _new_path(out: str | os.PathLike[str]) -> Path:
-    if "://" in os.fspath(out):
-        raise InputError("out must be a local or mounted path. Upload the result afterwards.")
-    path = Path(out).expanduser().absolute()
+    path = local_path(out).absolute()
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{out} already exists, and is never overwritten. Choose a new path.")
     return path

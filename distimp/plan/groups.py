@@ -112,7 +112,8 @@ def average_linkage(distance: np.ndarray) -> np.ndarray:
 
 def _cut(tree: np.ndarray, n_groups: int) -> np.ndarray:
     """Cut by order of merging, which gives exactly `n_groups` even where distances tie."""
-    return fcluster(tree, n_groups, "maxclust_monocrit", monocrit=np.arange(len(tree), dtype=float))
+    order = np.arange(len(tree), dtype=float)
+    return fcluster(tree, len(tree) - n_groups + 0.5, "monocrit", monocrit=order)
 
 
 def _best_silhouette(tree: np.ndarray, distance: np.ndarray) -> np.ndarray:

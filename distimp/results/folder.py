@@ -1,7 +1,6 @@
 """A results folder: one study at a time, whose finished windows are never overwritten."""
 
 import json
-import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from distimp.errors import InputError, RunError, listing
+from distimp.errors import InputError, RunError, listing, local_path
 from distimp.results import storage
 from distimp.results.record import Record
 from distimp.results.window import WindowResult
@@ -31,7 +30,7 @@ class Folder:
     @contextmanager
     def locked(cls, path: str | Path, settings: dict[str, Any]) -> Iterator["Folder"]:
         """Hold the folder for a study with these settings, or refuse it."""
-        folder = cls(_local(path))
+        folder = cls(local_path(path))
         # The system releases this lock when its holder dies, however it dies.
         lock = FileLock(folder.path / ".lock", timeout=0)
         try:
@@ -130,7 +129,7 @@ def window_name(label: str, digest: str) -> str:
 
 def read_saved(path: str | Path) -> tuple[list[WindowResult], Record, list[str]]:
     """The finished windows of a folder, or of one of its earlier manifests, and their names."""
-    path = _local(path)
+    path = local_path(path)
     manifest = path if path.is_file() else path / storage.MANIFEST
     record, names = storage.read_manifest(manifest)
     folder = Folder(manifest.parent)
@@ -142,13 +141,3 @@ def read_saved(path: str | Path) -> tuple[list[WindowResult], Record, list[str]]
         warnings.warn(alert, stacklevel=3)
         record = replace(record, alerts=[alert, *record.alerts])
     return [folder.read(name) for name in finished], record, finished
-
-
-def _local(path: str | Path) -> Path:
-    """`Path` alone would make a folder called `~` or `s3:`, where nobody looks for results."""
-    if not isinstance(path, str | os.PathLike) or re.match(r"[\w+]{2,}:[/\\]", str(path)):
-        raise InputError(
-            "Results are kept in a local or mounted folder, which a URL or an object can't "
-            "name. Give such a path, and copy the folder afterwards."
-        )
-    return Path(path).expanduser()

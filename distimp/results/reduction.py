@@ -35,10 +35,9 @@ def reduce_window(
     kinds: np.ndarray,
     consensus: Consensus,
     outcomes: Sequence[Outcome],
-    feedback: np.ndarray | None = None,
+    feedback: np.ndarray,
 ) -> WindowResult:
     """All that is kept of a window."""
-    feedback = np.zeros(len(kinds)) if feedback is None else feedback
     window = _Reduction(recipe, plan, kinds, consensus, outcomes, feedback)
     skill = window.skill()
     parts = [window.summary(method) for method in recipe.methods]

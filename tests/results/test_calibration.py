@@ -47,3 +47,9 @@ def test_few_discoveries_among_300_factors_are_false(simulate):
 def test_useless_look_alikes_do_not_vouch_for_one_another_in_a_linear_model(simulate):
     found = simulate(12, factors="prices", model="linear", scoring="mse").mean()
     assert found["false_priced"] <= 0.06 < found["false_usual"]
+
+
+def test_one_series_does_not_find_skill_in_its_own_price(simulate):
+    series = {"assets": 1, "dates": 1000, "n_factors": 7, "horizon": 1, "cv": "walk-forward"}
+    found = simulate(20, factors="prices", model="linear", scoring="ic", **series).mean()
+    assert found["false_skill"] <= 0.15 and found["false_log_price"] <= 0.15
