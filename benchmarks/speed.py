@@ -1,7 +1,7 @@
 """distimp beside its peers, in one run.
 
     python benchmarks/speed.py                 the main table
-    python benchmarks/speed.py shapes [CSI]    other shapes, and a real panel with the label `return`
+    python benchmarks/speed.py shapes [CSI]    other shapes, and a real panel labelled `return`
 
 distimp's whole audit is timed in full, from the raw frame to the summary. A peer is timed on one
 fold and a sample of the groups, and scaled; it gets its ranks, folds and groups for nothing.
@@ -184,9 +184,8 @@ def main_table():
             line(f"{family}: {work}", f"{own:.2f} s", *others, f"{min(peers.values()) / own:.0f}x")
     both = best_of(2, audit, frame, forests(frame)[0])
     with dask.config.set(num_workers=1):
-        print(
-            f"\n{CPU_COUNT} cores against one: {best_of(2, audit, frame, forests(frame)[0]) / both:.2f}x"
-        )
+        one = best_of(2, audit, frame, forests(frame)[0])
+    print(f"\n{CPU_COUNT} cores against one: {one / both:.2f}x")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         print(f"Peak memory: {pool.submit(peak_memory).result():.2f}x the panel as float32")
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -57,3 +59,16 @@ def test_names_are_exact_in_parquet_and_stay_text_in_a_spreadsheet(tmp_path):
         == ["'=SUM(A1)", "'-rank(close)", "市盈率", "</script>"]
     )
     assert sheet["mean"].dtype == float
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(Path(__file__).parent.glob("saved/*")), ids=lambda f: f.name
+)
+def test_results_in_every_format_keep_opening(folder, tmp_path):
+    result, saved = di.load(folder), pd.read_parquet(folder / "summary.parquet")
+    pd.testing.assert_frame_equal(result.summary()[saved.columns], saved, check_dtype=False)
+    assert all(len(table) for table in tables(result))
+    by_date = result.per_date("mda").groupby(["window", "name"], sort=False)["value"].mean()
+    assert by_date.tolist() == pytest.approx(saved.query("method == 'mda'")["mean"].tolist())
+    assert result.verdicts()["feature"].tolist() == ["a", "a2", "市盈率", "z"]
+    assert result.report(tmp_path).stat().st_size
