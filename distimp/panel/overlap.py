@@ -18,9 +18,10 @@ def overlap_shown(labels: np.ndarray, horizon: int, has_classes: bool) -> int | 
     if reach <= lag + 1 or np.isnan(labels[:, lag:] + labels[:, :-lag]).all():
         return None
     levels = _centred(labels)
-    if (levels[:, lag:] * levels[:, :-lag]).sum() <= _LEAST_CORRELATION * (levels**2).sum():
+    noise = 1 / np.sqrt(max(np.count_nonzero(levels), 1))
+    least = max(_LEAST_CORRELATION, 3 * noise)
+    if (levels[:, lag:] * levels[:, :-lag]).sum() <= least * (levels**2).sum():
         return None
-    noise = 1 / np.sqrt(np.count_nonzero(levels))
     if has_classes:
         shown = _fades_at(_autocorrelation(levels, reach), 5 * noise)
     else:

@@ -48,7 +48,7 @@ class _Forest(BaseEstimator):
         n_rows, n_features = len(y), self.n_features_in_
         settings = resolve(self.get_params(), self._criteria, n_rows, n_features)
         labels = self._labels(y, _checked_weights(sample_weight, n_rows))
-        gains = np.zeros((len(settings.seeds), n_features))
+        gains = np.zeros((settings.n_trees, n_features))
         trees = grow_forest(*bin_columns(read, n_features, n_rows), labels, settings, gains)
         link = links.binary if labels.n_classes == 2 else links.identity
         self.ensemble_ = assemble(trees, n_features, link, divisor=len(gains))

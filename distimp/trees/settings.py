@@ -20,10 +20,15 @@ class Settings:
     """How to grow a forest on data of a known size."""
 
     limits: Limits  # with the least weight of a leaf as a fraction of the tree's
-    seeds: np.ndarray  # one for each tree
+    n_trees: int
+    random: np.random.RandomState
     n_draws: int  # 0 takes every row once
     balance_each_tree: bool
     n_threads: int
+
+    def draw_seeds(self) -> np.ndarray:
+        """One for each tree; drawn late, so that checking the parameters costs nothing."""
+        return self.random.randint(2**64, size=self.n_trees, dtype=np.uint64)
 
 
 def resolve(
@@ -38,7 +43,8 @@ def resolve(
         raise InputError(f"The forest takes at most {MOST_COLUMNS:,} features, not {n_features:,}.")
     return Settings(
         limits=_limits(params, n_rows, n_features),
-        seeds=_random(params["random_state"]).randint(2**64, size=n_trees, dtype=np.uint64),
+        n_trees=n_trees,
+        random=_random(params["random_state"]),
         n_draws=_n_draws(params["bootstrap"], params["max_samples"], n_rows),
         balance_each_tree=_balances_each_tree(params.get("class_weight")),
         n_threads=min(_n_threads(params["n_jobs"]), n_trees),

@@ -44,7 +44,7 @@ def grow_forest(
     bins: np.ndarray, edges: np.ndarray, labels: Labels, settings: Settings, gains: np.ndarray
 ) -> Iterator[Tree]:
     """Yield trees as they grow, filling `gains` (trees, features) with their falls in impurity."""
-    grow = partial(_grow_some, bins, edges, labels, settings, gains)
+    grow = partial(_grow_some, bins, edges, labels, settings, settings.draw_seeds(), gains)
     first, *others = np.array_split(np.arange(len(gains)), settings.n_threads)
     with ThreadPoolExecutor(settings.n_threads) as pool:
         theirs = pool.map(lambda numbers: list(grow(numbers)), others)
@@ -58,6 +58,7 @@ def _grow_some(
     edges: np.ndarray,
     labels: Labels,
     settings: Settings,
+    seeds: np.ndarray,
     gains: np.ndarray,
     numbers: np.ndarray,
 ) -> Iterator[Tree]:
@@ -70,7 +71,7 @@ def _grow_some(
     totals = np.empty((most_nodes, 2 + (labels.n_classes if by_class else 1)))
     constant = bins.min(axis=1) == bins.max(axis=1)
     for number in numbers:
-        state = settings.seeds[[number]]
+        state = seeds[[number]]
         size, weight = draw_sample(labels.weight, labels.target, settings.n_draws, state, lists[0])
         if settings.balance_each_tree:
             weight = _balance(lists[0, :size])

@@ -125,7 +125,9 @@ def test_a_model_that_kills_its_workers_is_reported(on_disk, tmp_path, monkeypat
 def test_a_model_that_cannot_be_pickled_is_refused(client):
     lock = threading.Lock()
     with pytest.raises(di.InputError, match="can't be sent to a cluster"):
-        di.importance(make_panel(), "ridge", scoring=lambda y, p: lock.locked(), client=client)
+        di.importance(
+            make_panel(), "ridge", scoring=lambda y, p: y @ p + lock.locked(), client=client
+        )
 
 
 @contextmanager

@@ -88,7 +88,7 @@ def test_windows_that_finish_beside_a_failure_are_saved(client, monkeypatch):
         di.importance(
             di.Panel(frame, "ret", horizon=1),
             "ridge",
-            scoring=lambda y_true, y_pred: 1 / (len(y_true) - 49),
+            scoring=lambda y_true, y_pred: float(y_true @ y_pred) / (len(y_true) - 49),
             windows=di.Windows(40),
             client=client,
             out="out",

@@ -12,7 +12,6 @@ RAW = {"transform": "none"}
 
 
 def strong(n_dates=40, n_assets=60):
-    """The label is not named as a return, so that so strong a signal raises no alert."""
     return make_frame(n_dates, n_assets, strength=1).rename(columns={"ret": "y"})
 
 
