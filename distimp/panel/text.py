@@ -22,6 +22,7 @@ from distimp.panel.names import require_distinct, usual_keys
 
 MOST_COLUMNS = 50_000
 _HEAD_BYTES = 1 << 21
+_FIRST_BYTES = 1 << 24  # most files end by then, and a wide table is slow to handle in pieces
 _BLOCK_BYTES = 1 << 26
 _ENCODINGS = ["utf_8", "utf_16", "gb18030"]
 _KEY_TYPE = pa.dictionary(pa.int32(), pa.string())
@@ -58,7 +59,8 @@ class Spelling:
 
 def text_tables(stream: IO[bytes], where: str, spelling: Spelling) -> Iterator[pa.Table]:
     """The rows in blocks of bounded size, each column as numbers if all its cells are."""
-    head = stream.read(_HEAD_BYTES)
+    first = stream.read(_FIRST_BYTES)
+    head = first[:_HEAD_BYTES]
     encoding = spelling.encoding or _encoding(head, where)
     text = head.decode(encoding, "replace").removeprefix("\ufeff")
     header = find_header(text if len(head) < _HEAD_BYTES else text[: text.rfind("\n")], where)
@@ -66,7 +68,7 @@ def text_tables(stream: IO[bytes], where: str, spelling: Spelling) -> Iterator[p
     decimal = spelling.decimal or find_decimal(header, where)
     types = _text_columns(header, spelling)
     try:
-        for number, block in enumerate(_blocks(head, stream, encoding)):
+        for number, block in enumerate(_blocks(first, stream, encoding)):
             table = _parse(block, header, 0 if number else header.n_lines, types, decimal)
             yield _with_numbers(_without_total(_without_remarks(table)), types, decimal)
     except (UnicodeError, pa.ArrowInvalid) as error:
@@ -99,13 +101,13 @@ def _text_columns(header: Header, spelling: Spelling) -> dict[str, pa.DataType]:
     return dict.fromkeys(kept, pa.string()) | dict.fromkeys(keys, _KEY_TYPE)
 
 
-def _blocks(head: bytes, stream: Any, encoding: str) -> Iterator[memoryview]:
+def _blocks(first: bytes, stream: Any, encoding: str) -> Iterator[memoryview]:
     """UTF-8 in whole rows; one buffer serves all, as fresh memory costs more than the reading."""
     decode = codecs.getincrementaldecoder(encoding)().decode
-    rest, buffer = head if encoding == "utf_8" else decode(head).encode(), bytearray()
-    while len(head) == _HEAD_BYTES:
+    rest, buffer = first if encoding == "utf_8" else decode(first).encode(), bytearray()
+    while len(first) == _FIRST_BYTES:
         # The buffer starts small, as most files are.
-        room = min(_BLOCK_BYTES, 4 * len(buffer) or _HEAD_BYTES)
+        room = min(_BLOCK_BYTES, 4 * len(buffer) or _FIRST_BYTES)
         if len(buffer) < len(rest) + room // 2:
             buffer = bytearray(len(rest) + room)
         block, start = buffer, len(rest)

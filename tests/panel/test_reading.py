@@ -181,6 +181,7 @@ def test_every_form_gives_the_importances_of_clean_parquet(long, tmp_path, asser
 
 def test_blocks_of_a_large_file_agree(long, tmp_path, assert_same, monkeypatch):
     monkeypatch.setattr(text, "_HEAD_BYTES", 2000)
+    monkeypatch.setattr(text, "_FIRST_BYTES", 2000)
     monkeypatch.setattr(text, "_BLOCK_BYTES", 999)
     long.loc[:150, "size"] = long["size"].round()
     saved = long.assign(size=[f"{v:.0f}" if v % 1 == 0 else f"{v:,}" for v in long["size"]])
