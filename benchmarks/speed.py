@@ -168,6 +168,11 @@ def peak_memory():
     return (max(peaks) - before) / (len(frame) * 300 * 4)
 
 
+def ratio(own, peers):
+    times = min(peers.values()) / own
+    return f"{times:.1f}x" if times < 10 else f"{times:.0f}x"
+
+
 def line(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
@@ -181,7 +186,7 @@ def main_table():
     for family, models in {"Forest": forests(frame), "LightGBM": boosters}.items():
         for work, own, peers in compare(frame, *models):
             others = [f"{peers[name]:.1f} s" if name in peers else "" for name in PEERS]
-            line(f"{family}: {work}", f"{own:.2f} s", *others, f"{min(peers.values()) / own:.0f}x")
+            line(f"{family}: {work}", f"{own:.2f} s", *others, ratio(own, peers))
     both = best_of(2, audit, frame, forests(frame)[0])
     with dask.config.set(num_workers=1):
         one = best_of(2, audit, frame, forests(frame)[0])
@@ -196,7 +201,7 @@ def shapes_table(real=None):
 
     def row(name, frame, changes):
         rows = compare(frame, *forests(frame, **changes))
-        line(name, *(f"{min(peers.values()) / own:.0f}x" for _, own, peers in rows))
+        line(name, *(ratio(own, peers) for _, own, peers in rows))
 
     for name, (shape, changes) in SHAPES.items():
         row(name, make_frame(**shape), changes)
