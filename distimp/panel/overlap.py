@@ -18,7 +18,7 @@ def overlap_shown(labels: np.ndarray, horizon: int, has_classes: bool) -> int | 
     if reach <= lag + 1 or np.isnan(labels[:, lag:] + labels[:, :-lag]).all():
         return None
     levels = _centred(labels)
-    noise = 1 / np.sqrt(max(np.count_nonzero(levels), 1))
+    noise = 1 / np.sqrt(np.count_nonzero(levels) or 1)
     least = max(_LEAST_CORRELATION, 3 * noise)
     if (levels[:, lag:] * levels[:, :-lag]).sum() <= least * (levels**2).sum():
         return None
