@@ -59,9 +59,7 @@ def make_record(
             "last_date": date_text(panel.dates[-1]),
         },
         versions=identity.versions(recipe.model) | identity.environment(),
-        left_out=panel.left_out.astype(object)
-        .where(panel.left_out.notna(), None)
-        .to_dict("records"),
+        left_out=panel.left_out.to_dict("records"),
         notes=[*_treatment(panel, recipe, survey), *panel.notes],
     )
 

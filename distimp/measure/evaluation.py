@@ -11,7 +11,7 @@ from distimp.measure.fitting import Fitted, fit_fold
 from distimp.measure.methods import Method
 from distimp.measure.recipe import Job
 from distimp.measure.rows import Rows
-from distimp.panel.block import Block
+from distimp.panel.block import Block, levels_on
 from distimp.panel.survey import Kind
 from distimp.plan.consensus import Grouping
 
@@ -51,8 +51,7 @@ def unit_labels(method: Method, grouping: Grouping) -> np.ndarray:
 
 def market_levels(job: Job, blocks: Sequence[Block]) -> np.ndarray:
     """The market-wide features' values on a fold's test dates."""
-    levels = np.concatenate([block.levels for block in blocks], axis=1)
-    return levels[:, job.test_dates - blocks[0].start]
+    return levels_on(blocks, job.test_dates)
 
 
 def shuffle_batch(

@@ -60,6 +60,11 @@ def load_block(reader: SlabReader, preparation: Preparation, kinds: np.ndarray) 
     return Block(reader.start, bounds, kinds, line, codes, counts, raw, levels, *labels)
 
 
+def levels_on(blocks: Sequence[Block], dates: np.ndarray) -> np.ndarray:
+    """The market-wide features x these dates, from consecutive blocks that hold them."""
+    return np.hstack([block.levels for block in blocks])[:, dates - blocks[0].start]
+
+
 class Selection:
     """Some rows of some blocks, from which features are read a few at a time."""
 

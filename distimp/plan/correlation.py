@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distimp.panel.block import Block, Selection
+from distimp.panel.block import Block, Selection, levels_on
 from distimp.panel.survey import Kind
 from distimp.ranks import centred_ranks, run_bounds
 
@@ -57,8 +57,7 @@ def rank_correlation(
     if not market.all():
         correlation = _correlation(_gather(blocks, shared, dates), len(market))
     if market.any():
-        levels = np.concatenate([block.levels for block in blocks], axis=1)
-        ranks = centred_ranks(levels[:, dates - blocks[0].start], np.array([0, len(dates)]))
+        ranks = centred_ranks(levels_on(blocks, dates), np.array([0, len(dates)]))
         correlation[np.ix_(market, market)] = _correlation([Sums.of(ranks)], len(ranks))
     category = blocks[0].kinds == Kind.CATEGORY
     correlation[category] = correlation[:, category] = 0

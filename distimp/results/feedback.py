@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from distimp.measure.rows import Rows
-from distimp.panel.block import Block
+from distimp.panel.block import Block, levels_on
 from distimp.panel.survey import Kind
 from distimp.plan.schedule import WindowPlan
 
@@ -24,8 +24,7 @@ def measure_feedback(plan: WindowPlan, rows: Rows, blocks: Sequence[Block]) -> n
     bounds, span = rows.bounds, max(plan.overlap, 1)
     fold_dates = len(plan.dates_with("test", plan.folds[0]))
     if market.any() and fold_dates and len(bounds) > 4 * span + 1:
-        levels = np.hstack([block.levels for block in blocks])
-        levels = levels[:, rows.date[bounds[:-1]] - blocks[0].start]
+        levels = levels_on(blocks, rows.date[bounds[:-1]])
         labels = np.add.reduceat(rows.target, bounds[:-1], dtype=float) / np.diff(bounds)
         feedback[market] = fold_bias(levels, labels, span, fold_dates) / np.sqrt(fold_dates)
     return feedback

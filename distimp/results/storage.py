@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from distimp.errors import InputError
+from distimp.measure.methods import METHODS
 from distimp.results.record import Record
 from distimp.results.window import WindowResult
 
@@ -74,10 +75,8 @@ def read_window(folder: Path) -> WindowResult:
 
     try:
         tables = {name: table(name).to_pandas() for name in _TABLES}
-        methods = [
-            name for name in tables["summary"]["method"].unique() if not name.endswith("mdi")
-        ]
-        by_date = {method: array(f"by_date.{method}") for method in methods}
+        methods = [METHODS[name] for name in tables["summary"]["method"].unique()]
+        by_date = {m.name: array(f"by_date.{m.name}") for m in methods if m.action != "impurity"}
         return WindowResult(
             **tables, by_fold=array("by_fold"), by_date=by_date, correlation=array("correlation")
         )
