@@ -17,6 +17,25 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 from simulation import PRICE_FACTORS, Case
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+SMOOTH_MODELS = {
+    "pipeline": make_pipeline(StandardScaler(), Ridge()),
+    "search": GridSearchCV(Ridge(), {"alpha": [0.1, 1]}, cv=2),
+    "network": MLPRegressor(hidden_layer_sizes=[8], solver="lbfgs", max_iter=30),
+}
+
+
+class Smooth(Case):
+    """A study by a model in which look-alikes cancel, though it takes no linear fast path."""
+
+    def _model(self, n_rows: int):
+        return SMOOTH_MODELS[self.model]
+
 
 FIRST_SEED = 1_000  # the rule's constants were chosen on lower seeds
 MODELS, SPLITTERS = ("linear", "forest"), ("k-fold", "walk-forward")
@@ -31,6 +50,16 @@ VARIANTS = {
     },
     **{
         f"prices, linear, mse, {cv}": Case("prices", 5, model="linear", cv=cv, scoring="mse")
+        for cv in SPLITTERS
+    },
+    **{
+        f"prices, {model}, mse, {cv}": Smooth("prices", 5, model=model, cv=cv, scoring="mse")
+        for model, cv in product(SMOOTH_MODELS, SPLITTERS)
+    },
+    **{
+        f"prices, linear, mse, conditional_mda, {cv}": Case(
+            "prices", 5, model="linear", cv=cv, method="conditional_mda", scoring="mse"
+        )
         for cv in SPLITTERS
     },
     "label_end, uneven": replace(PLAIN, extra="label_end"),

@@ -1,13 +1,12 @@
 """The result of a study, and loading a saved one."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from distimp.errors import InputError, local_path
 from distimp.results import storage
+from distimp.results.dating import Regimes
 from distimp.results.findings import Findings
 from distimp.results.folder import Folder, read_saved
 from distimp.results.record import Record
@@ -52,11 +51,7 @@ class Result(Findings):
 
         return Plots(View(self))
 
-    def report(
-        self,
-        path: str | Path = "report.html",
-        regimes: pd.Series | Mapping[Any, Hashable] | None = None,
-    ) -> Path:
+    def report(self, path: str | Path = "report.html", regimes: Regimes | None = None) -> Path:
         """Write the report as one HTML file that needs no network, and return its path.
 
         Parameters

@@ -2,21 +2,23 @@
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import jinja2
-import pandas as pd
 
 from distimp.report import words
 from distimp.report.answer import Answer
+from distimp.report.changes import changes
 from distimp.report.view import View
+from distimp.results.dating import Regimes
 from distimp.results.findings import Findings
 from distimp.results.inference import DISCOVERY_LEVEL
 
 
-def render_report(result: Findings, regimes: Any = None) -> str:
+def render_report(result: Findings, regimes: Regimes | None = None) -> str:
     """The whole page, which needs no other file and no network."""
     # Imported here, so that a notebook's display of a result loads no Plotly.
     from plotly.offline import get_plotlyjs
@@ -24,12 +26,14 @@ def render_report(result: Findings, regimes: Any = None) -> str:
     from distimp.report.sections import sections
 
     answer, scripts = Answer(View(result)), [get_plotlyjs(), _asset("report.js")]
+    members = _members(answer)
     return _render(
         "report.html",
         answer,
-        sections=sections(answer, regimes),
-        members=_members(answer),
-        rows=_table(answer),
+        sections=sections(answer.view, regimes),
+        changes=changes(answer),
+        members=members,
+        rows=[row for method in answer.view.methods for row in _rows(answer, method, members)],
         scripts=scripts,
         hashes=" ".join(map(_allowed, scripts)),
         stylesheet=_asset("report.css"),
@@ -44,34 +48,27 @@ def render_notebook(result: Findings) -> str:
 
 def _members(answer: Answer) -> dict[str, list[str]]:
     """Each group's features, those to keep first."""
-    groups, kept = answer.view.groups(), set(answer.kept)
+    groups, kept = answer.view.features(), set(answer.kept)
     return {
         group: sorted(features, key=lambda feature: feature not in kept)
         for group, features in groups.groupby("group")["feature"]
     }
 
 
-def _table(answer: Answer) -> list[Any]:
-    """The last window's rows for every method, the deciding one first."""
+def _rows(answer: Answer, method: str, members: dict[str, list[str]]) -> Iterable[Any]:
+    """A method's rows in the last window, for the table."""
     view = answer.view
-    methods = dict.fromkeys([view.method(), *view.result.methods])
-    return list(pd.concat(_method_rows(answer, method) for method in methods).itertuples())
-
-
-def _method_rows(answer: Answer, method: str) -> pd.DataFrame:
-    rows, history = answer.view.ranking(method), answer.view.history(method)
-    clear = (history["q_value"] <= DISCOVERY_LEVEL) & history["has_skill"]
+    rows = answer.judged(method, view.ranking(method))
     if words.is_clustered(method):
-        related = rows["name"].map(_members(answer)).map(", ".join)
+        related = rows["name"].map(members).map(", ".join)
     else:
-        related = rows["name"].map(answer.view.groups().set_index("feature")["group"])
+        related = view.features()["group"]
     return rows.assign(
+        method=method,
         related=related,
-        verdict=answer.verdicts_of(method, rows["name"]),
-        reason=answer.reasons_of(method, rows["name"]),
         spec=words.number_format(rows[["mean", "se"]]),
-        clear=rows["track"].map(clear.groupby(history["track"]).sum()),
-    )
+        clear=view.times_clear(method)[rows.index],
+    ).itertuples()
 
 
 def _render(template: str, answer: Answer, **values: Any) -> str:

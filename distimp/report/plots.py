@@ -1,16 +1,17 @@
 """`Result.plot`: the report's figures, one by one."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
+import numpy as np
 import plotly.graph_objects as go
 
 from distimp.errors import InputError, require_count
-from distimp.report import rankings, structure, timelines
+from distimp.report import dendrogram, rankings, structure, timelines
 from distimp.report.view import View
 from distimp.report.words import by_trust
+from distimp.results.dating import Regimes
 
 _MOST_PATHS = 40
 
@@ -36,40 +37,41 @@ class Plots:
         self, method: str | None = None, *, window: Any = None, top: int | None = 20
     ) -> go.Figure:
         """Importance with error bars, against its reference: 0, or 1/N for MDI."""
-        return rankings.importance(self._view, self._view.method(method), window, _checked(top))
+        method = self._view.parts.method(method)
+        return rankings.importance(self._view, method, window, _checked(top))
 
     def compare(
         self, methods: Iterable[str] | None = None, *, window: Any = None, top: int | None = 12
     ) -> go.Figure:
         """Methods side by side for the `top` groups, which shows where each misleads."""
         every = sorted(self._view.result.methods, key=by_trust)
-        chosen = [self._view.method(method) for method in _listed(methods) or every]
+        chosen = [self._view.parts.method(method) for method in _listed(methods) or every]
         return rankings.compare(self._view, chosen, window, _checked(top))
 
     def heatmap(self, method: str | None = None, *, top: int | None = 30) -> go.Figure:
         """Features or groups by windows."""
-        return timelines.heatmap(self._view, self._view.method(method), _checked(top))
+        return timelines.heatmap(self._view, self._view.parts.method(method), _checked(top))
 
     def paths(
         self, method: str | None = None, names: Iterable[str] | None = None, *, top: int | None = 6
     ) -> go.Figure:
         """Importance through the windows with its band, for `names` or else for the `top` few."""
-        method = self._view.method(method)
-        tracks = self._view.tracks(method)
+        method = self._view.parts.method(method)
+        titles, lines = self._view.tracks(method)
+        shown = np.arange(len(titles))[: _checked(top)]
         if wanted := _listed(names):
-            tracks = tracks[tracks.index.isin(self._view.result.paths(method, wanted)["track"])]
-        else:
-            tracks = tracks.iloc[: _checked(top)]
-        if len(tracks) > _MOST_PATHS:
+            tracks = self._view.result.paths(method, wanted)["track"].unique()
+            shown = np.flatnonzero(titles.index.isin(tracks))
+        if len(shown) > _MOST_PATHS:
             raise InputError(
-                f"{len(tracks)} paths are more than the {_MOST_PATHS} that one figure holds. "
+                f"{len(shown)} paths are more than the {_MOST_PATHS} that one figure holds. "
                 "Ask for fewer, or use heatmap(top=None)."
             )
-        return timelines.paths(self._view, method, tracks)
+        return timelines.paths(self._view, titles.iloc[shown], lines.only(shown))
 
     def dendrogram(self, *, window: Any = None, top: int | None = 1000) -> go.Figure:
         """The tree of the `top` features, beside their correlation matrix in its order."""
-        return structure.dendrogram(self._view, window, _checked(top))
+        return dendrogram.dendrogram(self._view, window, _checked(top))
 
     def stability(self, *, window: Any = None, top: int | None = 15) -> go.Figure:
         """The `top` least stable groups of a window, and all groups' agreement through time."""
@@ -77,20 +79,16 @@ class Plots:
 
     def skill(self, *, window: Any = None) -> go.Figure:
         """The gain over a constant in each window; for one window, summed through its dates."""
-        self._view.result.out_of_sample(None)
+        self._view.parts.out_of_sample()
         if window is None and self._view.is_rolling:
             return timelines.skill(self._view)
         return timelines.running_skill(self._view, window)
 
     def regimes(
-        self,
-        regimes: pd.Series | Mapping[Any, Hashable],
-        method: str | None = None,
-        *,
-        top: int | None = 10,
+        self, regimes: Regimes, method: str | None = None, *, top: int | None = 10
     ) -> go.Figure:
         """Importance in each regime, given a label for each date; see `Result.by_regime`."""
-        method = self._view.result.out_of_sample(method)
+        method = self._view.parts.out_of_sample(method)
         return rankings.regimes(self._view, regimes, method, _checked(top))
 
     def folds(self, *, window: Any = None) -> go.Figure:

@@ -8,18 +8,15 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from distimp.report import style
+from distimp.report.style import Spec
 from distimp.report.view import NOTHING_LEARNED, View
-from distimp.report.words import by_trust, count, is_clustered, is_mdi, method_title, sized
+from distimp.report.words import by_trust, count, is_clustered, is_mdi, method_title, share, sized
+from distimp.results.dating import Regimes
 from distimp.results.inference import DISCOVERY_LEVEL
 
 _CLEAR, _UNCLEAR = f"q ≤ {DISCOVERY_LEVEL:g}", f"q > {DISCOVERY_LEVEL:g}"
 _IN_SAMPLE, _DOUBTFUL = "in-sample", "no skill or no test"
-_COLOURS = {
-    _CLEAR: style.BLUE,
-    _UNCLEAR: style.PALE,
-    _IN_SAMPLE: "#7cc4ae",
-    _DOUBTFUL: style.GREY,
-}
+_COLOURS = {_CLEAR: style.BLUE, _UNCLEAR: style.PALE, _IN_SAMPLE: "#7cc4ae", _DOUBTFUL: style.GREY}
 _COMPARED_ROWS = 40
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
 
@@ -27,145 +24,150 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
 def importance(view: View, method: str, window: Any, top: int | None) -> go.Figure:
     """Bars with error bars, against the method's reference."""
     rows, facts = view.ranking(method, window), view.window(window)
-    shown = rows.head(0 if facts["doubt"] == NOTHING_LEARNED else top or len(rows))
+    shown = rows.iloc[: 0 if facts["doubt"] == NOTHING_LEARNED else top]
     shown = shown.assign(y=np.arange(len(shown)), width=0.7)
-    bars = "2 standard errors over trees" if is_mdi(method) else "95% limits"
-    figure = style.figure(
-        f"{method_title(method)}: {_share(len(shown), len(rows), method)}",
-        style.window_subtitle(facts, f"Lines show {bars}"),
-        style.ROW * np.clip(len(shown), 3, style.MOST_LABELS),
+    return style.figure(
+        f"{method_title(method)}: {share(len(shown), len(rows), method)}",
+        style.window_subtitle(facts, f"Lines show {style.limits_title(method)}"),
+        style.rows_height(len(shown)),
+        _bars(shown, method, facts["doubt"], "x"),
         xaxis={"title": style.text(style.measure(view, method))},
         yaxis=style.rows_axis(shown["label"]),
         barmode="overlay",
     )
-    _add_bars(figure, shown, method, facts["doubt"], "x")
-    return figure
 
 
 def compare(view: View, methods: list[str], window: Any, top: int | None) -> go.Figure:
     """A panel for each method and a band for each group, whose features share its rows."""
-    facts = view.window(window)
-    lines = _compared_features(view, methods, window, top)
-    lines = lines.head(0 if facts["doubt"] == NOTHING_LEARNED else len(lines))
-    bands = lines.groupby("group", sort=False)["y"].agg(y="mean", rows="size")
-    figure = style.figure(
-        f"{count(len(bands), 'group')} under each method",
-        style.window_subtitle(facts, "Each band is a group, with its leading features"),
-        style.ROW * np.clip(len(lines), 3, style.MOST_LABELS),
-        yaxis=style.rows_axis(lines["feature"]),
-        barmode="overlay",
-        shapes=[_band(band.y, band.rows) for band in bands[::2].itertuples()],
+    facts, rankings = view.window(window), {m: view.ranking(m, window) for m in methods}
+    top = 0 if facts["doubt"] == NOTHING_LEARNED else top
+    lines = _compared_features(view.features(window), rankings, top)
+    bands = lines.groupby("group", sort=False).agg(
+        y=("y", "mean"), rows=("y", "size"), members=("members", "first")
     )
     by_feature = lines.set_index("feature")[["y"]].assign(width=0.7)
     by_group = bands.assign(width=bands["rows"] - 0.3)
-    domains = style.panels(len(methods), 0.04)
-    for panel, (method, domain) in enumerate(zip(methods, domains, strict=True), 1):
+    traces, axes = [], {}
+    for panel, domain in enumerate(style.panels(len(methods), 0.04), 1):
+        method = methods[panel - 1]
         places = by_group if is_clustered(method) else by_feature
-        rows = view.ranking(method, window).join(places, on="name", how="inner")
+        rows = rankings[method].join(places, on="name", how="inner")
+        traces += _bars(rows, method, facts["doubt"], f"x{panel}")
         title = {"text": f"<b>{method_title(method)}</b>", "font": {"color": style.INK}}
-        figure.update_layout({f"xaxis{panel}": {"domain": domain, "title": title, "nticks": 5}})
-        _add_bars(figure, rows, method, facts["doubt"], f"x{panel}")
-    sizes = view.groups(window)["group"].value_counts()
-    named = bands.loc[sizes[bands.index] > 1, "y"]
-    style.name_on_right(figure, named.rename(lambda g: sized(g, sizes[g])), f"x{len(methods)}")
-    return figure
+        axes[f"xaxis{panel}"] = {"domain": domain, "title": title, "nticks": 5}
+    figure = style.figure(
+        f"{count(len(bands), 'group')} under each method",
+        style.window_subtitle(facts, "Each band is a group, with its leading features"),
+        style.rows_height(len(lines)),
+        traces,
+        yaxis=style.rows_axis(lines["feature"]),
+        barmode="overlay",
+        shapes=[_band(band.y, band.rows) for band in bands[::2].itertuples()],
+        **axes,
+    )
+    named = {sized(b.Index, b.members): b.y for b in bands.itertuples() if b.members > 1}
+    return style.name_on_right(figure, named, f"x{len(methods)}")
 
 
-def regimes(view: View, labels: Any, method: str, top: int | None) -> go.Figure:
+def regimes(view: View, labels: Regimes, method: str, top: int | None) -> go.Figure:
     """A dot and its limits for each name in each regime."""
     table = view.result.by_regime(labels, method)
     # A group that lived through few of a regime's dates would top the list by luck.
     seen = table["n_dates"] / table.groupby("regime")["n_dates"].transform("max")
     best = (table["mean"] * seen).groupby(table["name"]).max().sort_values(ascending=False)
-    names, by_regime = best.index[:top], table.groupby("regime", sort=False)
-    titles = view.tracks(method)
-    figure = style.figure(
-        f"{method_title(method)} by regime: {_share(len(names), len(best), method)}",
+    titles = view.tracks(method)[0][best.index[:top]]
+    by_regime = table.set_index("name").groupby("regime", sort=False)
+    shifts = (np.arange(len(by_regime)) + 0.5) / len(by_regime) * 0.8 - 0.4
+    looks = zip(by_regime, shifts, cycle(style.PALETTE), cycle(_SYMBOLS))
+    traces = [
+        _dots(rows.loc[titles.index], titles, method, shift, colour, symbol)
+        for (_, rows), shift, colour, symbol in looks
+    ]
+    return style.figure(
+        f"{method_title(method)} by regime: {share(len(titles), len(best), method)}",
         f"All windows. Lines show 95% limits; a filled mark has {_CLEAR} in a regime with skill.",
-        min(len(names) * (14 + 9 * len(by_regime)), 1200) + 20,
+        min(len(titles) * (14 + 9 * len(by_regime)), 1200) + 20,
+        traces,
         xaxis={"title": style.text(style.measure(view, method)), "rangemode": "tozero"},
-        yaxis=style.rows_axis(titles[names]),
-        shapes=[_band(y, 1) for y in range(0, len(names), 2)],
+        yaxis=style.rows_axis(titles),
+        shapes=[_band(y, 1) for y in range(0, len(titles), 2)],
         legend={"orientation": "v", "x": 1.01, "xanchor": "left", "yanchor": "top"},
     )
-    shifts = (np.arange(len(by_regime)) + 0.5) / len(by_regime) * 0.8 - 0.4
-    looks = zip(shifts, cycle(style.PALETTE), cycle(_SYMBOLS))
-    for (regime, rows), (shift, colour, symbol) in zip(by_regime, looks, strict=True):
-        rows = rows.set_index("name").loc[names]
-        clear = (rows["q_value"] <= DISCOVERY_LEVEL) & rows["has_skill"]
-        fill, edge = np.where(clear, colour, "white"), {"color": colour, "width": 1.5}
-        dates = count(rows["n_dates"].max(), "date") + (
-            ", no skill" * (not rows["has_skill"].any())
-        )
-        figure.add_scatter(
-            x=rows["mean"],
-            y=np.arange(len(names)) + shift,
-            name=f"{style.ticks([regime])[0]} ({dates})",
-            mode="markers",
-            marker={"symbol": symbol, "size": 8, "color": fill, "line": edge},
-            error_x=style.interval(rows, colour),
-            hovertext=style.hover(rows, (f"{title}, {regime}" for title in titles[names])),
-            hoverinfo="text",
-        )
-    return figure
 
 
-def _share(shown: int, total: int, method: str) -> str:
-    whole = count(total, "group" if is_clustered(method) else "feature")
-    return f"top {shown} of {whole}" if 0 < shown < total else whole
+def _dots(
+    rows: pd.DataFrame, titles: pd.Series, method: str, shift: float, colour: str, symbol: str
+) -> Spec:
+    """One regime's rows."""
+    regime, has_skill = rows["regime"].iloc[0], rows["has_skill"].iloc[0]
+    fill = np.where(has_skill & (rows["q_value"] <= DISCOVERY_LEVEL), colour, "white")
+    dates = count(rows["n_dates"].max(), "date") + ("" if has_skill else ", no skill")
+    edge = {"color": colour, "width": 1.5}
+    return {
+        "x": rows["mean"].to_numpy(),
+        "y": np.arange(len(rows)) + shift,
+        "name": f"{style.ticks([regime])[0]} ({dates})",
+        "mode": "markers",
+        "marker": {"symbol": symbol, "size": 8, "color": fill, "line": edge},
+        "error_x": _error_bars(rows, method, colour),
+        "hovertext": style.hover(rows, (f"{title}, {regime}" for title in titles)),
+        "hoverinfo": "text",
+    }
 
 
-def _add_bars(figure: go.Figure, rows: pd.DataFrame, method: str, doubt: str, axis: str) -> None:
+def _bars(rows: pd.DataFrame, method: str, doubt: str, axis: str) -> list[Spec]:
     """A trace for each kind of evidence, so that the legend explains the colours."""
-    q_value = rows["q_value"]
+    q_value, doubtful = rows["q_value"].to_numpy(), ~rows["testable"].to_numpy() | bool(doubt)
     kinds = np.select(
-        [
-            ~rows["testable"] | bool(doubt),
-            is_mdi(method),
-            q_value.isna(),
-            q_value <= DISCOVERY_LEVEL,
-        ],
+        [doubtful, is_mdi(method), np.isnan(q_value), q_value <= DISCOVERY_LEVEL],
         [_DOUBTFUL, _IN_SAMPLE, _DOUBTFUL, _CLEAR],
         _UNCLEAR,
     )
-    for kind, colour in _COLOURS.items():
-        if len(own := rows[kinds == kind]):
-            figure.add_bar(
-                x=own["mean"],
-                y=own["y"],
-                width=own["width"],
-                orientation="h",
-                marker_color=colour,
-                error_x=style.interval(own),
-                hovertext=style.hover(own, own["label"]),
-                hoverinfo="text",
-                **_in_legend(figure, kind, axis),
-            )
+    traces = [_bar(rows[kinds == kind], method, kind) for kind in _COLOURS if kind in kinds]
     if is_mdi(method):
-        rows = rows.sort_values("y")
-        reach = (rows["width"] + 0.3) / 2
-        figure.add_scatter(
-            x=rows["reference"].repeat(2),
-            y=np.column_stack([rows["y"] - reach, rows["y"] + reach]).ravel(),
-            mode="lines",
-            line={"color": style.INK, "width": 1, "dash": "dot"},
-            hoverinfo="skip",
-            **_in_legend(figure, "1/N", axis),
-        )
+        traces.append(_equal_shares(rows.sort_values("y")))
+    return [trace | {"xaxis": axis} for trace in traces]
 
 
-def _in_legend(figure: go.Figure, name: str, axis: str) -> dict[str, Any]:
-    is_new = all(trace.name != name for trace in figure.data)
-    return {"name": name, "legendgroup": name, "showlegend": is_new, "xaxis": axis}
+def _bar(rows: pd.DataFrame, method: str, kind: str) -> Spec:
+    return {
+        "type": "bar",
+        "x": rows["mean"].to_numpy(),
+        "y": rows["y"].to_numpy(),
+        "width": rows["width"].to_numpy(),
+        "orientation": "h",
+        "marker": {"color": _COLOURS[kind]},
+        "error_x": _error_bars(rows, method, style.INK),
+        "hovertext": style.hover(rows, rows["label"]),
+        "hoverinfo": "text",
+        "legendgroup": kind,
+    }
+
+
+def _equal_shares(rows: pd.DataFrame) -> Spec:
+    reach = (rows["width"] + 0.3) / 2
+    return {
+        "x": rows["reference"].to_numpy().repeat(2),
+        "y": np.column_stack([rows["y"] - reach, rows["y"] + reach]).ravel(),
+        "mode": "lines",
+        "line": style.DOTTED,
+        "hoverinfo": "skip",
+        "legendgroup": "1/N",
+    }
+
+
+def _error_bars(rows: pd.DataFrame, method: str, colour: str) -> Spec:
+    reach = style.reach(rows, method)
+    return {"array": reach, "color": colour, "thickness": 1, "width": 0}
 
 
 def _compared_features(
-    view: View, methods: list[str], window: Any, top: int | None
+    lines: pd.DataFrame, rankings: dict[str, pd.DataFrame], top: int | None
 ) -> pd.DataFrame:
     """The best groups' best features, as judged by the most trustworthy of these methods."""
-    lines = view.groups(window)[["group", "feature"]].assign(own=0.0)
-    for method in sorted(methods, key=by_trust):
-        mean = view.ranking(method, window).set_index("name")["mean"]
+    lines = lines.assign(own=0.0, members=lines.groupby("group").transform("size"))
+    for method in sorted(rankings, key=by_trust):
+        mean = rankings[method].set_index("name")["mean"]
         if is_clustered(method):
             lines["merit"] = lines["group"].map(mean)
         else:
@@ -178,15 +180,6 @@ def _compared_features(
     return lines[rank < each].assign(y=lambda table: np.arange(len(table)))
 
 
-def _band(centre: float, rows: int) -> dict[str, Any]:
-    return {
-        "type": "rect",
-        "xref": "paper",
-        "x0": 0,
-        "x1": 1,
-        "y0": centre - rows / 2,
-        "y1": centre + rows / 2,
-        "fillcolor": "#f3f5f7",
-        "line_width": 0,
-        "layer": "below",
-    }
+def _band(centre: float, rows: int) -> Spec:
+    place = {"xref": "paper", "x0": 0, "x1": 1, "y0": centre - rows / 2, "y1": centre + rows / 2}
+    return place | {"type": "rect", "fillcolor": "#f3f5f7", "line": {"width": 0}, "layer": "below"}

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import plotly.graph_objects as go
 
-from distimp.report.answer import Answer
 from distimp.report.plots import Plots
-from distimp.report.view import NOTHING_LEARNED
+from distimp.report.view import View
 from distimp.report.words import is_clustered, method_title
+from distimp.results.dating import Regimes
 
 _MOST_CELLS = 1_000_000  # of a heat map of every feature, which then takes about 5 MB
 _METHODS = {
@@ -86,23 +85,22 @@ class Tab:
     caution: str
 
 
-def sections(answer: Answer, regimes: Any) -> dict[str, list[Tab]]:
+def sections(view: View, regimes: Regimes | None) -> dict[str, list[Tab]]:
     """Each heading's figures, leaving out those that this result has nothing for."""
-    view, plot = answer.view, Plots(answer.view)
-    methods = list(dict.fromkeys([view.method(), *view.result.methods]))
+    plot, methods, learned = Plots(view), view.methods, view.skill("learned")
     found = {}
 
     def add(heading: str, figures: dict[str, go.Figure]) -> None:
         found[heading] = [Tab(title, one, *_GUIDES[heading]) for title, one in figures.items()]
 
-    if view.tested and view.skill["learned"].any():
+    if view.tested and learned.any():
         add("Skill", {"": plot.skill()})
-    if answer.doubt != NOTHING_LEARNED:
+    if learned[-1]:
         found["Importance"] = [_importance(plot, method) for method in methods]
         if len(methods) > 1:
             add("Methods compared", {"": plot.compare(_compared(methods))})
-    if view.is_rolling and view.skill["learned"].any():
-        add("Heat map", dict(_heatmaps(answer, plot, methods)))
+    if view.is_rolling and learned.any():
+        add("Heat map", dict(_heatmaps(view)))
         add("Paths", {"": plot.paths()})
     if regimes is not None:
         add("Regimes", {"": plot.regimes(regimes)})
@@ -128,11 +126,10 @@ def _compared(methods: list[str]) -> list[str] | None:
     return None if len(methods) <= 4 else list(dict.fromkeys(usual + methods))[: max(len(usual), 3)]
 
 
-def _heatmaps(answer: Answer, plot: Plots, methods: list[str]) -> Iterator[tuple[str, go.Figure]]:
-    for method in methods:
-        yield method_title(method), plot.heatmap(method)
-    result = answer.view.result
-    single = [method for method in methods if not is_clustered(method)]
-    if single and 30 < len(result.features) <= _MOST_CELLS / len(result.windows):
-        best = next((method for method in single if method in answer.view.tested), single[0])
-        yield "All features", plot.heatmap(best, top=None)
+def _heatmaps(view: View) -> Iterator[tuple[str, go.Figure]]:
+    for method in view.methods:
+        yield method_title(method), Plots(view).heatmap(method)
+    single = [method for method in view.methods if not is_clustered(method)]
+    if single and 30 < len(view.result.features) <= _MOST_CELLS / len(view.parts):
+        best = next((method for method in single if method in view.tested), single[0])
+        yield "All features", Plots(view).heatmap(best, top=None)

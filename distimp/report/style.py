@@ -9,22 +9,20 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from distimp.report.view import NO_SKILL, NOTHING_LEARNED, View
-from distimp.report.words import chance, is_mdi, number, shorten, visible, with_error
+from distimp.report.words import chance, is_mdi, shorten, visible, with_error
+from distimp.results.columns import Columns
+
+Spec = dict[str, Any]  # a trace or a part of a layout, in Plotly's own terms
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-BLUE, ORANGE, GREEN, RED, SKY, PINK = PALETTE = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#56B4E9",
-    "#CC79A7",
-)
+BLUE, ORANGE, RED = "#0072B2", "#E69F00", "#D55E00"
+PALETTE = (BLUE, ORANGE, "#009E73", RED, "#56B4E9", "#CC79A7")
 INK, MUTED, GREY, PALE, GRID = "#1f2933", "#5f6b76", "#b4bcc4", "#a9cbe3", "#e9ecef"
 DIVERGING = [(0, "#b35806"), (0.25, "#f1b563"), (0.5, "#ffffff"), (0.75, "#6aaed6"), (1, "#08457e")]
 SEQUENTIAL = [(0, "#ffffff"), (0.5, "#6aaed6"), (1, "#08457e")]
-ROW = 22  # pixels for a labelled row
+DOTTED = {"color": INK, "width": 1, "dash": "dot"}
 MOST_LABELS = 100
+_ROW = 22  # pixels for a labelled row
 _DOUBTS = {
     NO_SKILL: "No skill was shown in this window, so these values may be noise",
     NOTHING_LEARNED: "The model learned nothing in this window, so nothing is ranked",
@@ -60,12 +58,20 @@ _LAYOUT = {
 }
 
 
-def figure(title: str, subtitle: str, height: float, **layout: Any) -> go.Figure:
-    """An empty figure whose plot is `height` pixels tall."""
+def figure(
+    title: str, subtitle: str, height: float, traces: list[Spec], **layout: Any
+) -> go.Figure:
+    """A figure whose plot is `height` pixels tall; a `legendgroup` gets one entry in the legend.
+
+    It is built in one call, since Plotly takes milliseconds over each later change.
+    """
+    first: dict[str, Spec] = {}
+    for trace in traces:
+        if group := trace.get("legendgroup"):
+            trace.update(name=group, showlegend=first.setdefault(group, trace) is trace)
     heading = {"text": text(title), "subtitle": {"text": text(subtitle)}}
-    return go.Figure(
-        layout={"template": {"layout": _LAYOUT}, "title": heading, "height": height + 148, **layout}
-    )
+    shared = {"template": {"layout": _LAYOUT}, "title": heading, "height": height + 148}
+    return go.Figure(traces, shared | layout)
 
 
 def text(value: object) -> str:
@@ -78,7 +84,12 @@ def ticks(names: Iterable[object]) -> list[str]:
     return [text(shorten(visible(name), 34)) for name in names]
 
 
-def rows_axis(names: Iterable[object], **options: Any) -> dict[str, Any]:
+def rows_height(n_rows: int) -> int:
+    """Pixels for labelled rows."""
+    return _ROW * min(max(n_rows, 3), MOST_LABELS)
+
+
+def rows_axis(names: Iterable[object], **options: Any) -> Spec:
     """Names from the top down, at 0, 1, 2..., so that none is read as a number or a date."""
     labels = ticks(names)
     return {
@@ -94,18 +105,18 @@ def rows_axis(names: Iterable[object], **options: Any) -> dict[str, Any]:
     }
 
 
-def name_on_right(figure: go.Figure, rows: pd.Series, anchor: str) -> None:
+def name_on_right(figure: go.Figure, rows: dict[str, float], anchor: str) -> go.Figure:
     """A second set of labels, beside the panel `anchor`, from each name's row."""
-    axis = rows_axis(rows.index, tickvals=rows.tolist(), range=figure.layout.yaxis.range)
+    axis = rows_axis(rows, tickvals=list(rows.values()), range=figure.layout.yaxis.range)
     place = {"overlaying": "y", "matches": "y", "side": "right", "anchor": anchor}
     figure.update_layout(yaxis2=axis | place | {"tickmode": "array"})
     # Plotly draws no axis that holds no trace.
-    figure.add_scatter(x=[], y=[], xaxis=anchor, yaxis="y2", showlegend=False)
+    return figure.add_scatter(x=[], y=[], xaxis=anchor, yaxis="y2", showlegend=False)
 
 
-def windows_axis(view: View, most: int = 8, **options: Any) -> dict[str, Any]:
+def windows_axis(view: View, most: int = 8, **options: Any) -> Spec:
     """The windows by their last dates, evenly spaced, with at most `most` labels."""
-    labels = view.skill["label"].tolist()
+    labels = view.labels
     step = -(-len(labels) * max(len(labels[0]), 10) // (most * 10))
     return {
         "type": "category",
@@ -128,7 +139,7 @@ def panels(number: int, gap: float) -> list[list[float]]:
     return [[start, min(start + (1 + gap) / number - gap, 1)] for start in starts]
 
 
-def window_subtitle(window: pd.Series, otherwise: str) -> str:
+def window_subtitle(window: dict[str, Any], otherwise: str) -> str:
     """The window's date, and a warning in place of the usual words if it has no skill."""
     return f"Window ending {window['label']}. {_DOUBTS.get(window['doubt'], otherwise)}."
 
@@ -142,22 +153,22 @@ def measure(view: View, method: str) -> str:
     return f"harm to {view.score} when {'dropped' if method.endswith('drop') else 'shuffled'}"
 
 
-def hover(rows: pd.DataFrame, names: Iterable[object]) -> list[str]:
+def hover(rows: pd.DataFrame | Columns, names: Iterable[object]) -> np.ndarray:
     """Each row's whole name and its figures."""
-    return [
-        f"<b>{text(name)}</b><br>{with_error(row.mean, row.se, '.3g')}"
-        + (f"<br>q {text(chance(row.q_value))}" if number(row.q_value) else "")
-        for name, row in zip(names, rows.itertuples(), strict=True)
+    figures = (rows[column].tolist() for column in ("mean", "se", "q_value"))
+    lines = [
+        f"<b>{text(name)}</b><br>{with_error(mean, se, '.3g')}"
+        + (f"<br>q {text(q)}" if (q := chance(q_value)) else "")
+        for name, mean, se, q_value in zip(names, *figures, strict=True)
     ]
+    return np.array(lines, object)
 
 
-def interval(rows: pd.DataFrame, colour: str = INK) -> dict[str, Any]:
-    """95% limits as error bars; MDI has none, and gets two standard errors over its trees."""
-    above, below = rows["upper"] - rows["mean"], rows["mean"] - rows["lower"]
-    return {
-        "array": above.fillna(2 * rows["se"]).to_numpy(float),
-        "arrayminus": below.fillna(2 * rows["se"]).to_numpy(float),
-        "color": colour,
-        "thickness": 1,
-        "width": 0,
-    }
+def reach(rows: pd.DataFrame | Columns, method: str) -> np.ndarray:
+    """From each mean to either of its limits; too few dates give no limits, and so no bar."""
+    return np.asarray(2 * rows["se"] if is_mdi(method) else rows["upper"] - rows["mean"])
+
+
+def limits_title(method: str) -> str:
+    """What `reach` gives."""
+    return "2 standard errors over trees" if is_mdi(method) else "95% limits"

@@ -40,7 +40,7 @@ def _opening(answer: Answer) -> list[tuple[str, str]]:
 def _closing(answer: Answer) -> list[tuple[str, str]]:
     fading = series((name for name, _ in answer.fading), 4) or "Nothing"
     return [
-        ("Fading", f"{fading}." if answer.view.skill["has_skill"].any() else ""),
+        ("Fading", f"{fading}." if answer.view.skill("has_skill").any() else ""),
         ("Data", f"{answer.scope}."),
         ("Applied", " ".join(answer.applied)),
         ("Path", answer.path),

@@ -1,4 +1,4 @@
-"""A result's tables, read once and cut as the pictures and the summaries need them."""
+"""A result, cut as the pictures and the summaries need it, and no further than they do."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,103 +7,124 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distimp.errors import InputError, listing
 from distimp.plan.schedule import date_text
-from distimp.report.words import is_clustered, is_mdi, score_title, sized
+from distimp.report.words import is_clustered, score_title, sized
 from distimp.results.findings import Findings
-from distimp.results.tables import Tables
+from distimp.results.inference import DISCOVERY_LEVEL
+from distimp.results.parts import Lines, Parts
 
 NO_SKILL, NOTHING_LEARNED = "no skill", "nothing learned"
+_VERDICTS = ("keep", "fading", "redundant", "no evidence", "not testable")
 
 
 @dataclass(frozen=True)
 class View:
-    """`window=None` is the last window, and `method=None` the one that decides."""
+    """`window=None` is the last window."""
 
     result: Findings
 
-    @cached_property
+    @property
+    def parts(self) -> Parts:
+        """The windows."""
+        return self.result.parts
+
+    @property
     def tested(self) -> list[str]:
         """The out-of-sample methods."""
-        return [method for method in self.result.methods if not is_mdi(method)]
+        return self.parts.tested
 
-    @cached_property
-    def skill(self) -> pd.DataFrame:
-        """With each window's `label`, and its `doubt`: why not to trust its ranking, or ""."""
-        skill = self.result.skill
-        doubt = np.select(
-            [~skill["learned"], ~skill["has_skill"] & bool(self.tested)],
-            [NOTHING_LEARNED, NO_SKILL],
-            "",
-        )
-        return skill.assign(label=[date_text(date) for date in skill["window"]], doubt=doubt)
+    @property
+    def method(self) -> str:
+        """The method that decides."""
+        return self.parts.method()
+
+    @property
+    def methods(self) -> list[str]:
+        """Every method, the one that decides first."""
+        return list(dict.fromkeys([self.method, *self.result.methods]))
 
     @property
     def score(self) -> str:
         """The score's name."""
-        return score_title(self.skill["scoring"].iloc[0])
+        return score_title(self.parts[0].skill["scoring"])
 
     @property
     def is_rolling(self) -> bool:
         """Whether there are several windows."""
-        return len(self.skill) > 1
+        return len(self.parts) > 1
 
-    def method(self, method: str | None = None) -> str:
-        """Check that a method was run."""
-        if method is None:
-            return self.result.out_of_sample(None) if self.tested else self.result.methods[0]
-        if method not in self.result.methods:
-            raise InputError(
-                f"{method!r} was not run; the result has {listing(self.result.methods)}."
-            )
-        return method
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each window's last date, as text."""
+        return np.array([date_text(date) for date in self.result.windows], object)
 
-    def window(self, window: Any = None) -> pd.Series:
-        """A window's row of `skill`."""
-        return self.skill.iloc[self.result.windows.get_loc(self.result.part(window).last_date)]
+    @cached_property
+    def doubts(self) -> np.ndarray:
+        """Why not to trust each window's ranking, or ""."""
+        lacks_skill = ~self.skill("has_skill") & bool(self.tested)
+        return np.select([~self.skill("learned"), lacks_skill], [NOTHING_LEARNED, NO_SKILL], "")
 
-    def alone(self, window: Any = None) -> Tables:
-        """One window's tables, which spares building the long ones for all windows."""
-        return Tables([self.result.part(window)], self.result.record)
+    def skill(self, column: str) -> np.ndarray:
+        """A column of the result's `skill`."""
+        return np.array([part.skill[column] for part in self.parts])
+
+    def window(self, window: Any = None) -> dict[str, Any]:
+        """A window's row of `skill`, with its `label` and `doubt`."""
+        place = self.parts.place(window)
+        return self.parts[place].skill | {"label": self.labels[place], "doubt": self.doubts[place]}
+
+    def features(self, window: Any = None) -> pd.DataFrame:
+        """Each `feature` and its `group` in a window."""
+        groups = self.parts.at(window).groups
+        return pd.DataFrame({name: groups[name] for name in ("feature", "group")})
 
     def groups(self, window: Any = None) -> pd.DataFrame:
-        """A window's rows of `groups`."""
-        return self._groups[self._groups["window"] == self.window(window)["window"]]
+        """A window's groups by name, with their `size`, `stability` and `persistence`."""
+        labels, track_of, persistence = self.parts.followed[self.parts.place(window)]
+        _, first, size = np.unique(labels, return_index=True, return_counts=True)
+        stability = self.parts.at(window).groups["stability"][first]
+        columns = {"size": size, "stability": stability, "persistence": persistence}
+        return pd.DataFrame(columns, list(track_of)).sort_index()
 
     def ranking(self, method: str, window: Any = None) -> pd.DataFrame:
         """A window's rows of the summary, best first, each with a `label` that gives its size."""
-        rows = self.history(method)
-        rows = rows[rows["place"] == self.window(window).name]
-        rows = rows.assign(label=_labels(rows))
-        return rows.sort_values(["testable", "mean"], ascending=False, kind="stable")
+        rows = self.parts.at(window).summary[method]
+        labels = list(map(sized, rows["name"], rows["size"]))
+        order = np.lexsort([-rows["mean"], ~rows["testable"]])
+        return pd.DataFrame(rows | {"label": labels}).take(order)
 
-    def history(self, method: str) -> pd.DataFrame:
-        """A method's rows of the summary, each with its window's `place` and `doubt`."""
-        return self._histories[method]
+    def tracks(self, method: str) -> tuple[pd.Series, Lines]:
+        """Each track's latest label and its line, best first over the windows to be trusted."""
+        tracks, lines = self.parts.lines(method)
+        trusted = (self.doubts == "") | (self.doubts != "").all()
+        order = np.lexsort([tracks, -np.nansum(self.means(lines)[trusted], axis=0)])
+        lines = lines.only(order)
+        return pd.Series([_latest(lines, rows) for rows in lines.rows.T], tracks[order]), lines
 
-    def tracks(self, method: str) -> pd.Series:
-        """Each track's latest label, best first by its total over the windows to be trusted."""
-        rows = self.history(method)
-        counted = (rows["doubt"] == "") | (rows["doubt"] != "").all()
-        total = rows["mean"].where(counted & rows["testable"]).groupby(rows["track"]).sum()
-        latest = rows.drop_duplicates("track", keep="last").set_index("track")
-        labels = pd.Series(_labels(latest), latest.index)
-        if is_clustered(method):
-            ended = latest["place"] < len(self.skill) - 1
-            labels = labels.mask(ended, labels + ", ended")
-        return labels[total.sort_values(ascending=False, kind="stable").index]
+    def means(self, lines: Lines) -> np.ndarray:
+        """Where nothing was learned, or the score can't test a name, there is a gap, not a 0."""
+        known = lines.grid("testable", False) & self.skill("learned")[:, None]
+        return np.where(known, lines.grid("mean"), np.nan)
 
-    @cached_property
-    def _histories(self) -> dict[str, pd.DataFrame]:
-        rows = self.result.summary()
-        place = self.result.windows.get_indexer(rows["window"])
-        rows = rows.assign(place=place, doubt=self.skill["doubt"].array.take(place))
-        return dict(iter(rows.groupby("method")))
+    def times_clear(self, method: str) -> np.ndarray:
+        """For each of the last window's rows, the windows with skill that found its track."""
+        lines = self.parts.lines(method)[1]
+        lines = lines.only(lines.rows[-1].argsort()[(lines.rows[-1] < 0).sum() :])
+        return (lines.grid("q_value")[self.skill("has_skill")] <= DISCOVERY_LEVEL).sum(axis=0)
 
-    @cached_property
-    def _groups(self) -> pd.DataFrame:
-        return self.result.groups
+    def verdicts(self, window: Any = None) -> pd.DataFrame:
+        """Each feature's verdict, and as `of_group` its group's best; none for MDI alone."""
+        if not self.tested:
+            columns = ["feature", "group", "verdict", "reason", "weakened", "of_group"]
+            return pd.DataFrame(columns=columns)
+        table = self.result.verdicts(window)
+        best = table["verdict"].map(_VERDICTS.index).groupby(table["group"]).transform("min")
+        return table.assign(of_group=np.array(_VERDICTS)[best])
 
 
-def _labels(rows: pd.DataFrame) -> list[str]:
-    return list(map(sized, rows["name"], rows["size"]))
+def _latest(lines: Lines, rows: np.ndarray) -> str:
+    """A track's label in the last window that has it."""
+    place = np.flatnonzero(rows >= 0)[-1]
+    own = lines.parts[place].summary[lines.method]
+    ended = is_clustered(lines.method) and place < len(rows) - 1
+    return sized(own["name"][rows[place]], own["size"][rows[place]]) + (", ended" if ended else "")

@@ -1,11 +1,14 @@
 """Names, numbers and methods, as a reader should see them."""
 
+import math
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
+
+from distimp.measure.methods import METHODS
 
 _SCORES = {
     "rank_ic": "rank IC",
@@ -14,7 +17,7 @@ _SCORES = {
     "log_loss": "log-loss",
     "auc": "AUC",
 }
-_METHODS = {
+_TITLES = {
     "mdi": "MDI",
     "mda": "MDA",
     "conditional_mda": "conditional MDA",
@@ -25,9 +28,10 @@ _METHODS = {
 
 def visible(text: object) -> str:
     """Text with its control characters spelled out, so that none acts on the screen."""
+    if (shown := str(text)).isprintable():
+        return shown
     return "".join(
-        c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1]
-        for c in str(text)
+        c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in shown
     )
 
 
@@ -52,6 +56,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def share(shown: int, total: int, method: str) -> str:
+    """As in "top 5 of 18 features"."""
+    whole = count(total, "group" if is_clustered(method) else "feature")
+    return f"top {shown} of {whole}" if 0 < shown < total else whole
+
+
 def sized(name: str, size: int) -> str:
     """A group's name, with its number of features if there are several."""
     return f"{name} ({size})" if size > 1 else name
@@ -59,28 +69,28 @@ def sized(name: str, size: int) -> str:
 
 def sentence(text: str) -> str:
     """A note with its capital and its full stop."""
-    return capital(text.removesuffix(".")) + "."
+    return _capital(text.removesuffix(".")) + "."
 
 
-def capital(text: str) -> str:
+def _capital(text: str) -> str:
     """Unlike `str.capitalize`, this leaves MDA in capitals."""
     return text[:1].upper() + text[1:]
 
 
 def method_title(method: str) -> str:
     """As in "Clustered MDA"."""
-    name = _METHODS[method.removeprefix("clustered_")]
-    return capital(f"clustered {name}" if is_clustered(method) else name)
+    name = _TITLES[method.removeprefix("clustered_")]
+    return _capital(f"clustered {name}" if is_clustered(method) else name)
 
 
 def is_clustered(method: str) -> bool:
     """Whether a method's rows are groups."""
-    return method.startswith("clustered_")
+    return METHODS[method].clustered
 
 
 def is_mdi(method: str) -> bool:
     """Whether a method is in-sample, and so has neither a p-value nor per-date values."""
-    return method.endswith("mdi")
+    return METHODS[method].action == "impurity"
 
 
 def by_trust(method: str) -> tuple[bool, bool]:
@@ -102,7 +112,7 @@ def number_format(values: Any) -> str:
 
 def number(value: float, spec: str = ".3g") -> str:
     """A missing number is left blank, and zero has no sign."""
-    return "" if np.isnan(value) else format(value, "z" + spec)
+    return "" if math.isnan(value) else format(value, "z" + spec)
 
 
 def with_error(mean: float, se: float, spec: str) -> str:

@@ -1,104 +1,90 @@
 """Per-date values of many windows on one timeline, on which each date counts once."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from distimp.results.allowances import Allowances, shared_luck
-from distimp.results.inference import by_position, estimate, q_values
-from distimp.results.window import WindowResult
+from distimp.results.columns import Columns, stack, take
+from distimp.results.inference import SKILL_LEVEL, by_position, estimate, q_values
+from distimp.results.parts import Lines
 
-ESTIMATES = ["mean", "se", "lower", "upper", "p_value", "q_value", "n_dates", "note"]
-_ALLOWANCES = list(Allowances._fields)
+_ESTIMATES = ("mean", "se", "lower", "upper", "p_value", "q_value", "n_dates", "note")
 
 
 @dataclass(frozen=True)
 class History:
     """Lines of values through time; a date's value is the mean of the windows that test it."""
 
-    dates: pd.Index
-    values: np.ndarray  # lines x dates, NaN where no window has the line
+    dates: np.ndarray
+    values: np.ndarray  # lines, then the model's gain, x dates; NaN where no window has the line
     weight: np.ndarray
     overlap: int
-    allowances: pd.DataFrame  # a row of Allowances for each line
+    allowances: Allowances  # of the lines and the gain
     excuse: np.ndarray  # why no window could test a line, or ""
 
     @classmethod
-    def of(
-        cls, parts: Sequence[WindowResult], method: str, lines: Sequence[np.ndarray]
-    ) -> "History":
-        """`lines` gives, for each window, each line's place among the method's names, or -1."""
-        parts, lines = zip(*_learned(parts, lines), strict=True)
-        values, allowances, testable, note = [], [], [], []
-        for part, line in zip(parts, lines, strict=True):
-            rows = part.summary[part.summary["method"] == method]
-            usable = (line >= 0) & rows["testable"].to_numpy()[line] & part.learned
-            values.append(np.where(usable[:, None], part.by_date[method][line], np.nan))
-            allowances.append(usable[:, None] * rows[_ALLOWANCES].to_numpy(float)[line])
-            testable.append(usable)
-            note.append(np.where(line >= 0, rows["note"].to_numpy(object)[line], ""))
-        excuse = np.where(np.any(testable, axis=0), "", np.max(note, axis=0))
-        return cls(*_merge(parts, values), *_widest(parts, allowances), excuse)
-
-    @classmethod
-    def of_skill(cls, parts: Sequence[WindowResult]) -> "History":
-        """One line: the model's gain over a constant prediction."""
-        parts = [part for part, _ in _learned(parts, parts)]
-        gains = [np.where(part.learned, part.scores["gain"], np.nan)[None] for part in parts]
-        allowances = [part.skill[_ALLOWANCES].to_numpy(float) for part in parts]
-        return cls(*_merge(parts, gains), *_widest(parts, allowances), np.array([""], object))
+    def of(cls, lines: Lines) -> "History":
+        """A window that learned nothing has only zeros to add, unless it is all that there is."""
+        if learned := [place for place, part in enumerate(lines.parts) if part.learned]:
+            lines = Lines([lines.parts[n] for n in learned], lines.method, lines.rows[learned])
+        usable = lines.grid("testable", False) & bool(learned)
+        excuse = np.full(usable.shape[1], "", object)
+        if (never := ~usable.any(axis=0)).any():
+            excuse[never] = lines.only(never).grid("note", "").max(axis=0)
+        overlap = max(part.skill["overlap"] for part in lines.parts)
+        return cls(*_merge(lines, usable), overlap, _widest(lines, usable), excuse)
 
     def on(self, which: np.ndarray | slice) -> "History":
         """Some of the dates."""
         values, weight = self.values[:, which], self.weight[which]
         return replace(self, dates=self.dates[which], values=values, weight=weight)
 
-    def estimates(self) -> pd.DataFrame:
-        """A row of ESTIMATES for each line, from the dates on which it has values."""
-        present = ~np.isnan(self.values)
-        patterns = pd.Series([line.tobytes() for line in present])
-        pieces = []
-        for lines in patterns.groupby(patterns).indices.values():
-            dates = present[lines[0]]
-            values = self.values[lines][:, dates]
-            allowances = Allowances(*self.allowances.to_numpy()[lines].T)
-            found = estimate(values, self.weight[dates], self.overlap, allowances)
-            pieces.append(pd.DataFrame(found, lines).assign(n_dates=dates.sum()))
-        table = pd.concat(pieces).sort_index()
-        note = np.where(self.excuse == "", table["note"], self.excuse)
-        return table.assign(q_value=q_values(table["p_value"].to_numpy()), note=note)[ESTIMATES]
+    def estimates(self) -> Columns:
+        """A row for each line, from the dates on which it has values, marked with `has_skill`."""
+        alike = defaultdict(list)
+        for line, missing in enumerate(np.isnan(self.values)):
+            alike[missing.tobytes()].append(line)
+        order = np.concatenate(list(alike.values())).argsort()
+        found = stack(map(self._estimate, alike.values()))
+        table, has_skill = take(found, order[:-1]), found["p_value"][order[-1]] <= SKILL_LEVEL
+        table["q_value"] = q_values(table["p_value"])
+        table["note"] = np.where(self.excuse == "", table["note"], self.excuse)
+        marks = np.full(len(self.excuse), has_skill)
+        return {name: table[name] for name in _ESTIMATES} | {"has_skill": marks}
+
+    def _estimate(self, lines: list[int]) -> Columns:
+        """Of lines that have values on the same dates."""
+        rows, dates = np.array(lines), ~np.isnan(self.values[lines[0]])
+        allowances = Allowances(*(np.take(allowance, rows) for allowance in self.allowances))
+        found = estimate(self.values[rows][:, dates], self.weight[dates], self.overlap, allowances)
+        return found | {"n_dates": np.full(len(rows), dates.sum())}
 
 
-def _learned(parts: Sequence[WindowResult], others: Sequence) -> list[tuple]:
-    """A window that learned nothing has only zeros to add, unless it is all that there is."""
-    pairs = list(zip(parts, others, strict=True))
-    return [pair for pair in pairs if pair[0].learned] or pairs
-
-
-def _merge(
-    parts: Sequence[WindowResult], values: Sequence[np.ndarray]
-) -> tuple[pd.Index, np.ndarray, np.ndarray]:
-    scores = pd.concat([part.scores for part in parts])
-    positions, first = np.unique(scores["position"], return_index=True)
-    total = np.zeros((len(values[0]) + 1, len(positions)))
+def _merge(lines: Lines, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The dates that any window scored; the lines' and the gain's values on them; their weights."""
+    scored = stack({key: p.scores[key] for key in ("position", "date")} for p in lines.parts)
+    positions, first = np.unique(scored["position"], return_index=True)
+    total = np.zeros((len(positions), usable.shape[1] + 2))
     count = np.zeros(total.shape, np.int32)
-    for part, lines in zip(parts, values, strict=True):
-        if len(position := part.scores["position"].to_numpy()):
-            both = np.vstack(by_position(lines, position, part.scores["weight"].to_numpy()))
-            place = np.searchsorted(positions, np.unique(position))
-            total[:, place] += np.nan_to_num(both)
-            count[:, place] += ~np.isnan(both)
-    mean = total / np.where(count, count, np.nan)
-    return pd.Index(scores["date"].iloc[first]), mean[:-1], mean[-1]
+    for part, rows, used in zip(lines.parts, lines.rows, usable, strict=True):
+        own = np.where(used[:, None], part.by_date[lines.method][rows], np.nan)
+        gain = part.scores["gain"] + (0 if part.learned else np.nan)
+        tested, values = by_position(part.scores["position"], own, gain, part.scores["weight"])
+        places, present = positions.searchsorted(tested), ~np.isnan(values.T)
+        total[places] += np.where(present, values.T, 0)
+        count[places] += present
+    mean = (total / np.where(count, count, np.nan)).T
+    return scored["date"][first], mean[:-1], mean[-1]
 
 
-def _widest(
-    parts: Sequence[WindowResult], allowances: Sequence[np.ndarray]
-) -> tuple[int, pd.DataFrame]:
-    """The overlap and the allowances that cover every window."""
-    widest = pd.DataFrame(np.max(allowances, axis=0), columns=_ALLOWANCES)
-    if len(parts) > 1:  # each window has its own coefficients and its own shuffles
-        widest.loc[widest["inflation"] > 1, "inflation"] = shared_luck(np.inf)
-    return max(part.skill["overlap"].item() for part in parts), widest
+def _widest(lines: Lines, usable: np.ndarray) -> Allowances:
+    """The allowances that cover every window."""
+    inflation, *others = (
+        np.append((lines.grid(name, 0) * usable).max(0), max(p.skill[name] for p in lines.parts))
+        for name in Allowances._fields
+    )
+    if len(lines.parts) > 1:  # each window has its own coefficients and its own shuffles
+        inflation[inflation > 1] = shared_luck(np.inf)
+    return Allowances(inflation, *others)

@@ -8,25 +8,26 @@ from scipy.fft import dct
 from scipy.special import nctdtrit, stdtr, stdtrit
 
 from distimp.results.allowances import Allowances
+from distimp.results.columns import Columns
 
 SKILL_LEVEL = 0.05
 DISCOVERY_LEVEL = 0.10
 FEWEST_INDEPENDENT_DATES = 5
 
 
-def by_position(
-    values: np.ndarray, position: np.ndarray, weight: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """One column for each date, the mean of those that test it; and each date's weight."""
+def by_position(position: np.ndarray, *lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct positions, and the lines with one column for each: the mean of its tests."""
+    values = np.vstack(lines)
+    if (position[1:] > position[:-1]).all():
+        return position, values
     order = np.argsort(position, kind="stable")
-    _, first, count = np.unique(position[order], return_index=True, return_counts=True)
-    mean = np.add.reduceat(values[:, order], first, axis=1) / count
-    return mean, np.add.reduceat(weight[order], first) / count
+    distinct, first, count = np.unique(position[order], return_index=True, return_counts=True)
+    return distinct, np.add.reduceat(values[:, order], first, axis=1) / count
 
 
 def estimate(
     values: np.ndarray, weight: np.ndarray, overlap: int, allowances: Allowances
-) -> dict[str, np.ndarray]:
+) -> Columns:
     """Each line's mean, `se`, 95% limits, one-sided `p_value` and `note`, from lines x dates."""
     n_lines, n_dates = values.shape
     mean, se, reach, p_value = np.full((4, n_lines), np.nan)

@@ -1,6 +1,8 @@
 """How well groups hold across a window's halves, and from one window to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,19 @@ STABLE = 0.6  # the least Jaccard overlap of a group that counts as stable
 _SAME_TRACK = 1 / 3
 
 
+class Followed(NamedTuple):
+    """One window's groups, numbered as they first appear among the features."""
+
+    labels: np.ndarray  # each feature's group
+    track_of: dict[str, str]  # by each group's name, its name in the window where it appeared
+    persistence: np.ndarray  # each group's best overlap with a group of the window before
+
+
 def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
-    """Agreement of two groupings: 1 if they are the same, about 0 if unrelated."""
+    """Agreement of two groupings: 1 if they are the same, about 0 if unrelated.
+
+    scikit-learn's `adjusted_rand_score` takes ten times as long, and every window needs two.
+    """
     shared = _shared(first, second)
 
     def pairs(sizes: np.ndarray) -> float:
@@ -26,45 +39,42 @@ def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
 def jaccard(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Shared features over joint features, for each pair of groups from two groupings."""
     shared = _shared(first, second)
-    return shared / (shared.sum(axis=1)[:, None] + shared.sum(axis=0) - shared)
+    return shared / (np.bincount(first)[:, None] + np.bincount(second) - shared)
 
 
-def follow_groups(groups: Sequence[np.ndarray]) -> list[pd.DataFrame]:
-    """Match each window's groups to those before, given each feature's group name by window.
-
-    A group's `track` is its name in the window where it first appeared, and `persistence` is
-    its best overlap with a group of the window before.
-    """
-    followed = []
-    before, tracks = None, np.empty(0, object)
-    for names in groups:
-        labels, named = pd.factorize(names)
-        inherited: dict[int, str] = {}
-        persistence = np.full(len(named), np.nan)
-        if before is not None:
-            overlap = jaccard(labels, before)
-            persistence = overlap.max(axis=1)
-            matches = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
-            inherited = {
-                new: tracks[old] for new, old in matches if overlap[new, old] >= _SAME_TRACK
-            }
-        before, tracks = labels, _name_tracks(named, inherited)
-        followed.append(pd.DataFrame({"track": tracks[labels], "persistence": persistence[labels]}))
+def follow_groups(groups: Sequence[np.ndarray]) -> list[Followed]:
+    """Match each window's groups to those before, given each feature's group name by window."""
+    labels, names = pd.factorize(groups[0])
+    followed = [Followed(labels, _name_tracks(names, {}), np.full(len(names), np.nan))]
+    for earlier, later in pairwise(groups):
+        before = followed[-1]
+        if (earlier == later).all():
+            followed.append(before._replace(persistence=np.ones(len(before.track_of))))
+        else:
+            followed.append(_follow(before, *pd.factorize(later)))
     return followed
 
 
-def _name_tracks(names: np.ndarray, inherited: dict[int, str]) -> np.ndarray:
-    tracks, taken = dict(inherited), set(inherited.values())
-    for group in (group for group in range(len(names)) if group not in inherited):
-        track = names[group]
-        while track in taken:
+def _follow(before: Followed, labels: np.ndarray, names: np.ndarray) -> Followed:
+    overlap, tracks = jaccard(labels, before.labels), list(before.track_of.values())
+    new, old = linear_sum_assignment(overlap, maximize=True)
+    same = overlap[new, old] >= _SAME_TRACK
+    inherited = {name: tracks[n] for name, n in zip(names[new[same]], old[same], strict=True)}
+    return Followed(labels, _name_tracks(names, inherited), overlap.max(axis=1))
+
+
+def _name_tracks(names: Iterable[str], inherited: dict[str, str]) -> dict[str, str]:
+    """A new track takes its group's name, with primes if an inherited track has that name."""
+    tracks, taken = {}, set(inherited.values())
+    for name in names:
+        track = inherited.get(name, name)
+        while name not in inherited and track in taken:
             track += "'"
-        tracks[group] = track
+        tracks[name] = track
         taken.add(track)
-    return np.array([tracks[group] for group in range(len(names))], object)
+    return tracks
 
 
 def _shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    shared = np.zeros((first.max() + 1, second.max() + 1))
-    np.add.at(shared, (first, second), 1)
-    return shared
+    rows, columns = first.max() + 1, second.max() + 1
+    return np.bincount(first * columns + second, minlength=rows * columns).reshape(rows, columns)

@@ -15,13 +15,14 @@ import pyarrow.parquet as pq
 
 from distimp.errors import InputError
 from distimp.measure.methods import METHODS
+from distimp.results.columns import Columns, labelled, take
 from distimp.results.record import Record
 from distimp.results.window import WindowResult
 
 FORMAT = 1
 MANIFEST = "result.json"
 WINDOWS = "windows"
-_TABLES = ("summary", "skill", "groups", "folds", "dates", "scores")
+_PLAIN_TABLES = ("groups", "folds", "dates", "scores")
 
 
 @contextmanager
@@ -48,43 +49,58 @@ def discard(path: Path) -> None:
 
 def write_window(part: WindowResult, folder: Path) -> None:
     """Save a window as a folder of Parquet files."""
-    arrays = {"by_fold": part.by_fold, "correlation": part.correlation}
-    arrays |= {f"by_date.{method}": values for method, values in part.by_date.items()}
+    tables = {
+        "summary": labelled("method", part.summary),
+        "skill": {name: [value] for name, value in part.skill.items()},
+        **{name: getattr(part, name) for name in _PLAIN_TABLES},
+    }
+    matrices = {"by_fold": np.vstack(list(part.by_fold.values())), "correlation": part.correlation}
+    matrices |= {f"by_date.{method}": values for method, values in part.by_date.items()}
     with atomically(folder) as scratch:
         scratch.mkdir()
-        for name in _TABLES:
-            getattr(part, name).to_parquet(scratch / f"{name}.parquet", index=False)
-        for name, values in arrays.items():
+        for name, table in tables.items():
+            pq.write_table(pa.table(table), scratch / f"{name}.parquet")
+        for name, values in matrices.items():
             offsets = pa.array(np.arange(len(values) + 1) * values.shape[1])
-            lines = pa.LargeListArray.from_arrays(offsets, values.ravel())
-            pq.write_table(
-                pa.table({"values": lines}), scratch / f"{name}.parquet", use_dictionary=False
-            )
+            lines = pa.table({"values": pa.LargeListArray.from_arrays(offsets, values.ravel())})
+            pq.write_table(lines, scratch / f"{name}.parquet", use_dictionary=False)
 
 
 def read_window(folder: Path) -> WindowResult:
     """The window that `write_window` saved."""
-
-    def table(name: str) -> pa.Table:
-        with pq.ParquetFile(folder / f"{name}.parquet") as file:
-            return file.read(use_threads=False)
-
-    def array(name: str) -> np.ndarray:
-        lines = table(name)["values"].combine_chunks()
-        return lines.flatten().to_numpy(zero_copy_only=False).reshape(len(lines), -1)
-
     try:
-        tables = {name: table(name).to_pandas() for name in _TABLES}
-        methods = [METHODS[name] for name in tables["summary"]["method"].unique()]
-        by_date = {m.name: array(f"by_date.{m.name}") for m in methods if m.action != "impurity"}
+        summary, by_fold = _read_table(folder, "summary"), _read_matrix(folder, "by_fold")
+        method = summary.pop("method")
+        rows = {name: method == name for name in dict.fromkeys(method)}
+        tested = [name for name in rows if METHODS[name].action != "impurity"]
         return WindowResult(
-            **tables, by_fold=array("by_fold"), by_date=by_date, correlation=array("correlation")
+            summary={name: take(summary, own) for name, own in rows.items()},
+            skill={name: column.item() for name, column in _read_table(folder, "skill").items()},
+            by_fold={name: by_fold[own] for name, own in rows.items()},
+            by_date={name: _read_matrix(folder, f"by_date.{name}") for name in tested},
+            correlation=_read_matrix(folder, "correlation"),
+            **{name: _read_table(folder, name) for name in _PLAIN_TABLES},
         )
     except (OSError, pa.ArrowException) as error:
         raise InputError(
             f"The saved window {folder} is damaged ({error}). Delete that folder and run the "
             "study again to compute it anew."
         ) from error
+
+
+def _read(folder: Path, name: str) -> pa.Table:
+    with pq.ParquetFile(folder / f"{name}.parquet") as file:
+        return file.read(use_threads=False)
+
+
+def _read_table(folder: Path, name: str) -> Columns:
+    table = _read(folder, name)
+    return {key: table[key].to_numpy() for key in table.column_names}
+
+
+def _read_matrix(folder: Path, name: str) -> np.ndarray:
+    lines = _read(folder, name)["values"].combine_chunks()
+    return lines.flatten().to_numpy(zero_copy_only=False).reshape(len(lines), -1)
 
 
 def write_manifest(path: Path, record: Record, names: list[str]) -> None:

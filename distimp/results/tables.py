@@ -1,17 +1,17 @@
 """A study's windows, as tables."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError, listing
-from distimp.measure.methods import METHODS
-from distimp.plan.schedule import date_text
+from distimp.results.columns import Columns, labelled, n_rows, stack, take
+from distimp.results.parts import Parts
 from distimp.results.record import Record
-from distimp.results.stability import STABLE, adjusted_rand, follow_groups
+from distimp.results.stability import STABLE, adjusted_rand
 from distimp.results.window import WindowResult
 
 
@@ -19,13 +19,13 @@ class Tables:
     """What was measured. Every table is a new DataFrame of plain columns, `window` first."""
 
     def __init__(self, parts: Sequence[WindowResult], record: Record) -> None:
-        self.parts = tuple(parts)
+        self.parts = Parts(parts)
         self.record = record
 
     @property
     def windows(self) -> pd.Index:
         """Each window's last date."""
-        return self._windows
+        return self.parts.last_dates
 
     @property
     def methods(self) -> tuple[str, ...]:
@@ -39,50 +39,56 @@ class Tables:
 
     def summary(self) -> pd.DataFrame:
         """Mean, standard errors and significance, for each window, method and name."""
-        return self._summary.copy()
+        table = self._stack(labelled("method", part.summary) for part in self.parts)
+        tracks = [self.parts.tracks(m, n) for n in range(len(self.parts)) for m in self.methods]
+        return pd.DataFrame(table | {"track": np.concatenate(tracks)}, copy=False)
 
     @property
     def skill(self) -> pd.DataFrame:
         """Each window's out-of-sample score, tested against a constant prediction."""
-        return self._stack(lambda part: part.skill, marked=False)
+        rows = [part.skill for part in self.parts]
+        columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        return pd.DataFrame({"window": self.windows, **columns})
 
     @property
     def groups(self) -> pd.DataFrame:
         """Each feature's group in each window, with the group's track and stability."""
-        return self._groups.copy()
+        return self._frame(map(self._groups, range(len(self.parts))))
 
     @property
     def stability(self) -> pd.DataFrame:
         """Adjusted Rand between each window's halves and with the window before it."""
-        labels = [pd.factorize(part.groups["group"])[0] for part in self.parts]
-        unstable = self._groups[~self._groups["stable"]].groupby("window")["group"].unique()
-        skill = self.skill
-        return skill[["window", "halves_rand"]].assign(
-            previous_rand=[np.nan, *map(adjusted_rand, labels, labels[1:])],
-            n_groups=[line.max() + 1 for line in labels],
-            unstable=[list(unstable.get(window, [])) for window in self._windows],
-            has_skill=skill["has_skill"],
-        )
+        labels = [followed.labels for followed in self.parts.followed]
+        groups = map(self._groups, range(len(self.parts)))
+        columns = {
+            "window": self.windows,
+            "halves_rand": [part.skill["halves_rand"] for part in self.parts],
+            "previous_rand": [np.nan, *(adjusted_rand(*pair) for pair in pairwise(labels))],
+            "n_groups": [line.max() + 1 for line in labels],
+            "unstable": [list(dict.fromkeys(own["group"][~own["stable"]])) for own in groups],
+            "has_skill": [part.has_skill for part in self.parts],
+        }
+        return pd.DataFrame(columns)
 
     @property
     def folds(self) -> pd.DataFrame:
         """Each fold's rows by role, and the path that predicted: trees, linear or plain."""
-        return self._stack(lambda part: part.folds)
+        return self._frame(part.folds for part in self.parts)
 
     @property
     def fold_groups(self) -> pd.DataFrame:
         """The groups that each fold found on its own training dates, by number."""
-        return self._stack(lambda part: _unpivot_folds(part.groups, "feature", "group"))
+        return self._frame(_unpivot(part, part.groups, "feature", "group") for part in self.parts)
 
     @property
     def fold_dates(self) -> pd.DataFrame:
         """Each date's role in each fold: train, test, purged, embargoed or unused."""
-        return self._stack(lambda part: _unpivot_folds(part.dates, "date", "role"))
+        return self._frame(_unpivot(part, part.dates, "date", "role") for part in self.parts)
 
     @property
     def date_scores(self) -> pd.DataFrame:
         """The model's and the constant's score on each test date."""
-        return self._stack(lambda part: part.scores.drop(columns="position"))
+        return self._frame(part.scores for part in self.parts).drop(columns="position")
 
     @property
     def left_out(self) -> pd.DataFrame:
@@ -91,91 +97,81 @@ class Tables:
 
     def per_fold(self) -> pd.DataFrame:
         """Each method's value for each name in each fold."""
-        return self._stack(
-            lambda part: _long(part.summary[["method", "name"]], part.folds[["fold"]], part.by_fold)
+        return self._frame(
+            _long(*_lines(part, part.by_fold), {"fold": part.folds["fold"]}) for part in self.parts
         )
 
     def per_date(
-        self, method: str | None = None, names: Sequence[str] | None = None
+        self, method: str | None = None, names: Iterable[str] | None = None
     ) -> pd.DataFrame:
         """The out-of-sample methods' values on each test date; optionally of some names alone."""
-        methods = [self.out_of_sample(method)] if method else list(self.parts[0].by_date)
-        if not methods:
-            self.out_of_sample(None)
+        checked = self.parts.out_of_sample(method)
+        methods = [checked] if method else self.parts.tested
+        known = (part.summary[name]["name"] for part in self.parts for name in methods)
+        wanted = None if names is None else require_names(names, np.concatenate(list(known)))
 
-        def table(part: WindowResult) -> pd.DataFrame:
-            lines = pd.concat(pd.DataFrame({"method": m, "name": part.names(m)}) for m in methods)
-            values = np.vstack([part.by_date[name] for name in methods])
-            wanted = lines["name"].isin(lines["name"] if names is None else names).to_numpy()
-            return _long(lines[wanted], part.scores[["fold", "date", "weight"]], values[wanted])
+        def table(part: WindowResult) -> Columns:
+            lines, values = _lines(part, {name: part.by_date[name] for name in methods})
+            rows = np.array([wanted is None or name in wanted for name in lines["name"]])
+            dates = {key: part.scores[key] for key in ("fold", "date", "weight")}
+            return _long(take(lines, rows), values[rows], dates)
 
-        return self._stack(table)
+        return self._frame(map(table, self.parts))
 
     def correlation(self, window: Any = None) -> pd.DataFrame:
         """The features' rank correlation, to 0.01, on a window's training dates."""
-        return pd.DataFrame(self.part(window).correlation / 100, self.features, self.features)
+        hundredths = self.parts.at(window).correlation
+        return pd.DataFrame(hundredths / 100, self.features, self.features)
 
-    def part(self, window: Any = None) -> WindowResult:
-        """The window that ends on this date; by default the last."""
-        if window is None:
-            return self.parts[-1]
-        if not isinstance(place := self._windows.get_indexer([window])[0], np.integer) or place < 0:
-            raise InputError(
-                f"No window ends on {window}; they end on {listing(map(date_text, self._windows))}."
-            )
-        return self.parts[place]
+    def _groups(self, place: int) -> Columns:
+        own, (labels, track_of, persistence) = self.parts[place].groups, self.parts.followed[place]
+        return {
+            **{name: own[name] for name in ("group", "feature", "kind", "stability")},
+            "track": np.array(list(track_of.values()), object)[labels],
+            "persistence": persistence[labels],
+            "stable": ~(np.fmin(own["stability"], persistence[labels]) < STABLE),
+        }
 
-    def out_of_sample(self, method: str | None) -> str:
-        """Check that a method has per-date values; by default the first such, clustered if any."""
-        available = sorted(self.parts[0].by_date, key=lambda name: not METHODS[name].clustered)
-        if not available or (method is not None and method not in available):
-            raise InputError(
-                f"This needs an out-of-sample method such as {method or 'clustered_mda'!r}, but "
-                f"the result has per-date values for {listing(available) or 'none'}."
-            )
-        return method or available[0]
+    def _stack(self, tables: Iterable[Columns]) -> Columns:
+        """A table from each window, its rows marked with whether that window's model has skill."""
+        tables = list(tables)
+        sizes = [n_rows(table) for table in tables]
+        marks = np.repeat([part.has_skill for part in self.parts], sizes)
+        return {
+            "window": self.windows.to_numpy().repeat(sizes),
+            **stack(tables),
+            "has_skill": marks,
+        }
 
-    @cached_property
-    def _windows(self) -> pd.Index:
-        return pd.Index(
-            pd.concat(part.dates["date"].iloc[-1:] for part in self.parts), name="window"
+    def _frame(self, tables: Iterable[Columns]) -> pd.DataFrame:
+        return pd.DataFrame(self._stack(tables), copy=False)
+
+
+def require_names(names: Iterable[str], known: np.ndarray) -> set[str]:
+    """Refuse a feature or a group that has no rows."""
+    wanted = {names} if isinstance(names, str) else set(names)
+    if unknown := wanted.difference(known):
+        raise InputError(
+            f"There are no rows for {listing(sorted(unknown, key=str))}; "
+            f"the names are {listing(dict.fromkeys(known))}."
         )
-
-    @cached_property
-    def _groups(self) -> pd.DataFrame:
-        table = self._stack(lambda part: part.groups[["group", "feature", "kind", "stability"]])
-        followed = follow_groups([part.groups["group"].to_numpy(object) for part in self.parts])
-        table = table.join(pd.concat(followed, ignore_index=True))
-        return table.assign(stable=~(table[["stability", "persistence"]] < STABLE).any(axis=1))
-
-    @cached_property
-    def _summary(self) -> pd.DataFrame:
-        table = self._stack(lambda part: part.summary)
-        tracks = self._groups[["window", "group", "track"]].drop_duplicates()
-        track = table.merge(tracks.rename(columns={"group": "name"}), how="left")["track"]
-        clustered = table["method"].isin([name for name in METHODS if METHODS[name].clustered])
-        return table.assign(track=track.where(clustered, table["name"]))
-
-    def _stack(
-        self, table: Callable[[WindowResult], pd.DataFrame], marked: bool = True
-    ) -> pd.DataFrame:
-        """All windows' rows, each marked with whether its window's model has skill."""
-        tables = [table(part) for part in self.parts]
-        sizes = [len(one) for one in tables]
-        stacked = pd.concat(tables, ignore_index=True)
-        stacked.insert(0, "window", self._windows.repeat(sizes))
-        if marked:
-            stacked["has_skill"] = np.repeat(
-                [p.skill["has_skill"].item() for p in self.parts], sizes
-            )
-        return stacked
+    return wanted
 
 
-def _long(lines: pd.DataFrame, columns: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
-    return lines.merge(columns, how="cross").assign(value=values.ravel())
+def _lines(part: WindowResult, values: dict[str, np.ndarray]) -> tuple[Columns, np.ndarray]:
+    """The method and name of each line of some methods' values, and those lines."""
+    names = {method: {"name": part.summary[method]["name"]} for method in values}
+    return labelled("method", names), np.vstack(list(values.values()))
 
 
-def _unpivot_folds(table: pd.DataFrame, key: str, name: str) -> pd.DataFrame:
-    by_fold = table.filter(regex=r"^fold_\d+$")
-    folds = pd.DataFrame({"fold": range(by_fold.shape[1])})
-    return _long(folds, table[[key]], by_fold.to_numpy().T).rename(columns={"value": name})
+def _long(lines: Columns, values: np.ndarray, columns: Columns, name: str = "value") -> Columns:
+    """A row for each cell of a matrix, with what describes its line and its column."""
+    return {
+        **{key: line.repeat(values.shape[1]) for key, line in lines.items()},
+        **{key: np.tile(column, len(values)) for key, column in columns.items()},
+        name: values.ravel(),
+    }
+
+
+def _unpivot(part: WindowResult, table: Columns, key: str, name: str) -> Columns:
+    return _long({"fold": part.folds["fold"]}, part.each_fold(table), {key: table[key]}, name)

@@ -2,6 +2,7 @@ import pytest
 
 import distimp as di
 from distimp.report.answer import Answer
+from distimp.report.changes import changes
 from distimp.report.view import View
 
 
@@ -36,7 +37,16 @@ def test_the_planted_truth_is_told(result_of):
     ]
     assert answer.keep == f"Keep 1 of 5 groups, through {result.select()[0]}."
     assert [name for name, _ in answer.fading] == ["early"]
-    assert "steady still leads." in answer.changes
+    assert "steady still leads." in changes(answer)
+
+
+def test_a_group_that_halved_and_is_still_kept_is_told_as_both(study):
+    frame = study.planted()
+    frame["ret"] += frame["early"] * (0.2 + 0.4 * (frame.index < len(frame) // 2))
+    answer = Answer(View(study.run(frame)))
+    [(name, reason)] = answer.fading
+    assert name == "early (still kept)" and reason.endswith("but still helps.")
+    assert "early" in answer.kept
 
 
 def test_a_loss_is_told_against_the_constant(result_of):
@@ -47,9 +57,9 @@ def test_a_loss_is_told_against_the_constant(result_of):
 
 
 def test_changes_are_those_since_the_window_before(result_of):
-    assert Answer(View(result_of("one window"))).changes == []
+    assert changes(Answer(View(result_of("one window")))) == []
     result = result_of("late learner")
-    skill, kept, *_ = Answer(View(result)).changes
+    skill, kept, *_ = changes(Answer(View(result)))
     assert skill.startswith("Skill appeared.")
     assert kept.startswith("Newly kept: I_1")
 
@@ -57,10 +67,10 @@ def test_changes_are_those_since_the_window_before(result_of):
 def test_lost_skill_ends_what_was_kept(study):
     frame = study.planted(80)
     frame.loc[len(frame) // 2 :, "ret"] = study.planted(80, strength=0)["ret"]
-    changes = Answer(View(study.run(frame, windows=di.Windows(40)))).changes
-    assert changes[0].startswith("Skill was lost.")
-    assert changes[1].startswith(("Newly fading: ", "No longer kept: "))
-    assert not any("lead" in change for change in changes)
+    told = changes(Answer(View(study.run(frame, windows=di.Windows(40)))))
+    assert told[0].startswith("Skill was lost.")
+    assert told[1].startswith(("Newly fading: ", "No longer kept: "))
+    assert not any("lead" in change for change in told)
 
 
 def test_the_figures_beside_a_verdict_are_those_behind_it(result_of):

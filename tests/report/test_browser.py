@@ -50,7 +50,7 @@ def test_unusual_results_are_drawn_too(browser, result_of, shape, tmp_path):
     result = result_of(shape)
     with opened(browser, result.report(tmp_path)) as page:
         assert page.locator(".plot .main-svg").count() >= 2
-        assert len(column(page, 1)) == len(result.part().summary)
+        assert len(column(page, 1)) == (result.summary()["window"] == result.windows[-1]).sum()
 
 
 def test_the_page_opens_with_the_answer_and_ends_with_the_settings(browser, result_of, tmp_path):

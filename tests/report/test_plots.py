@@ -16,11 +16,9 @@ def labels(axis):
 def bars(figure, axis="x"):
     """Each bar's value and limits, by row."""
     return {
-        y: (x, x - below, x + above)
+        y: (x, x - reach, x + reach)
         for trace in figure.select_traces({"type": "bar", "xaxis": axis})
-        for x, y, below, above in zip(
-            trace.x, trace.y, trace.error_x.arrayminus, trace.error_x.array, strict=True
-        )
+        for x, y, reach in zip(trace.x, trace.y, trace.error_x.array, strict=True)
     }
 
 
@@ -148,6 +146,14 @@ def test_regimes_show_a_feature_that_works_in_one(result_of):
     assert first.name == "first (60 dates)"
     assert first.x[row] > 5 * abs(second.x[row])
     assert first.marker.color[row] != "white"
+
+
+def test_no_bar_passes_for_limits_where_there_are_too_few_dates(result_of):
+    result = result_of("rolling")
+    crash = result.plot.regimes(dict.fromkeys(pd.bdate_range("2020-01-01", periods=3), "crash"))
+    assert np.isfinite(crash.data[0].x).all() and np.isnan(crash.data[0].error_x.array).all()
+    band, line, _ = result_of("too few dates").plot.paths(top=1).data
+    assert np.isfinite(line.y).all() and np.isnan(band.y).all()
 
 
 @pytest.mark.parametrize(

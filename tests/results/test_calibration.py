@@ -13,7 +13,9 @@ def simulate(monkeypatch):
     calibration = importlib.import_module("calibration")
 
     def run(runs, **case):
-        return pd.DataFrame(calibration.trial(calibration.Case(**case), s) for s in range(runs))
+        smooth = case.get("model") in calibration.SMOOTH_MODELS
+        case = (calibration.Smooth if smooth else calibration.Case)(**case)
+        return pd.DataFrame(calibration.trial(case, seed) for seed in range(runs))
 
     return run
 
@@ -44,8 +46,11 @@ def test_few_discoveries_among_300_factors_are_false(simulate):
     assert found["false_discoveries"] <= 0.1 and found["discovered"] > 0.5
 
 
-def test_useless_look_alikes_do_not_vouch_for_one_another_in_a_linear_model(simulate):
-    found = simulate(12, factors="prices", model="linear", scoring="mse").mean()
+@pytest.mark.parametrize(
+    ("model", "method"), [("linear", "mda"), ("linear", "conditional_mda"), ("pipeline", "mda")]
+)
+def test_useless_look_alikes_do_not_vouch_for_one_another(simulate, model, method):
+    found = simulate(12, factors="prices", model=model, method=method, scoring="mse").mean()
     assert found["false_priced"] <= 0.06 < found["false_usual"]
 
 

@@ -70,6 +70,26 @@ def test_any_one_method_gives_verdicts(method):
     assert table[["steady", "copy", "stops"]].tolist() == ["keep", "redundant", "fading"]
 
 
+@pytest.mark.parametrize("windows", [None, di.Windows(120, step=40)], ids=["single", "rolling"])
+def test_a_leader_that_halves_but_still_helps_is_kept_and_said_to_have_fallen(windows):
+    frame = planted()
+    frame["ret"] += frame["noise_1"] * np.where(frame["date"] < DATES[120], 0.9, 0.25)
+    result = study(frame, windows=windows)
+    table = verdicts(result)
+    assert result.select()[0] == "noise_1"
+    assert table.index[table["weakened"]].tolist() == ["noise_1"]
+    assert "fell from" in table.loc["noise_1", "reason"]
+
+
+def test_a_factor_that_stops_late_is_fading_though_the_last_half_shows_it():
+    frame = planted()
+    frame["ret"] += 0.5 * frame["noise_1"] * (frame["date"] < DATES[175])
+    result = study(frame)
+    last_half = result.by_regime(dict.fromkeys(DATES[120:], "late")).set_index("name")
+    assert last_half.loc["noise_1", "p_value"] < 0.05
+    assert verdicts(result).loc["noise_1", "verdict"] == "fading"
+
+
 def test_verdicts_read_no_later_window(rolling):
     shorter = study(planted().query("date <= @DATES[119]"), windows=di.Windows(120, step=40))
     pd.testing.assert_frame_equal(rolling.verdicts(rolling.windows[0]), shorter.verdicts())
@@ -123,6 +143,16 @@ def test_a_rare_regime_gets_a_note_and_unlabelled_dates_are_left_out(single):
     table = single.by_regime(dict.fromkeys(DATES[:3], "crash"), "mda").set_index("name")
     assert table["p_value"].isna().all() and table.loc["steady", "n_dates"] == 3
     assert "too few" in table.loc["steady", "note"]
+
+
+def test_a_window_may_be_named_as_regimes_are(rolling):
+    first = rolling.windows[0]
+    for window in (str(first.date()), first.date(), int(f"{first:%Y%m%d}"), first.to_numpy()):
+        assert rolling.correlation(window).equals(rolling.correlation(first))
+
+
+def test_per_date_takes_one_name_as_text(single):
+    assert set(single.per_date(names="noise_1")["name"]) == {"noise_1"}
 
 
 def test_overall_counts_each_date_once(rolling):
@@ -200,6 +230,8 @@ def test_a_saved_result_gives_the_same_findings(rolling, tmp_path):
         (lambda r: r.top(0), "at least 1"),
         (lambda r: r.top(method="sfi"), "was not run"),
         (lambda r: r.paths("mda", ["absent"]), "no rows for 'absent'"),
+        (lambda r: r.per_date(names=["steady", "absent"]), "no rows for 'absent'"),
+        (lambda r: r.verdicts("yesterday"), "No window ends"),
         (lambda r: r.overall("mdi"), "out-of-sample"),
         (lambda r: r.by_regime(["calm"]), "Series or dict"),
         (lambda r: r.by_regime({"1999-01-01": "calm"}), "none of the test dates"),

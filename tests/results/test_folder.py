@@ -22,7 +22,7 @@ def computed(monkeypatch):
     labels, original = [], reduction.WindowResult
 
     def noting(**tables):
-        labels.append(tables["dates"]["date"].iloc[-1])
+        labels.append(tables["dates"]["date"][-1])
         return original(**tables)
 
     monkeypatch.setattr(reduction, "WindowResult", noting)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from distimp.results.allowances import Allowances, variance_inflation
+from distimp.results.allowances import Allowances
 from distimp.results.inference import by_position, estimate, q_values
 
 
@@ -76,17 +76,11 @@ def test_constant_lines():
 
 
 def test_a_date_tested_twice_counts_once():
-    values, weight = by_position(np.array([[1.0, 5, 3]]), np.array([7, 2, 7]), np.ones(3))
-    assert values.tolist() == [[5, 2]] and weight.tolist() == [1, 1]
+    positions, lines = by_position(np.array([7, 2, 7]), np.array([[1.0, 5, 3]]), np.ones(3))
+    assert positions.tolist() == [2, 7] and lines.tolist() == [[5, 2], [1, 1]]
 
 
 def test_q_values_are_benjamini_and_hochbergs_among_the_tested():
     p_value = np.random.default_rng(7).random(50) ** 3
     found = q_values(np.r_[np.nan, p_value])
     assert np.isnan(found[0]) and found[1:] == pytest.approx(stats.false_discovery_control(p_value))
-
-
-def test_variance_inflation_is_the_textbooks_and_ignores_likeness_within_a_group():
-    correlation = np.array([[1, 0.8, 0], [0.8, 1, 0], [0, 0, 1]])
-    assert variance_inflation(correlation, np.arange(3)) == pytest.approx([1 / 0.36, 1 / 0.36, 1])
-    assert variance_inflation(correlation, np.array([0, 0, 1])) == pytest.approx([1, 1])
