@@ -8,7 +8,6 @@ import sklearn
 
 from distimp.errors import listing
 from distimp.execute import identity
-from distimp.measure.models import takes_nan
 from distimp.measure.recipe import Recipe
 from distimp.measure.scores import EachDate
 from distimp.panel.guards import judge
@@ -77,7 +76,7 @@ def _treatment(panel: Panel, recipe: Recipe, survey: Survey) -> list[str]:
         "Infinite values count as missing in": survey.infinite > 0,
     }
     notes += [f"{text}: {listing(names[mask])}." for text, mask in treatments.items() if mask.any()]
-    if not takes_nan(recipe.model):
+    if not recipe.takes_nan:
         notes.append("The model takes no missing values, so any get the training rows' median.")
     return notes
 

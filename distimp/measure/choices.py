@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,11 @@ from distimp.measure import models
 from distimp.measure.catalogue import named_model, sized_parameters
 from distimp.measure.inputs import takes_categories
 from distimp.measure.methods import METHODS, Method
+from distimp.measure.parameters import set_parameters
 from distimp.measure.recipe import Recipe
 from distimp.measure.scores import SCORES, EachDate, Score
 from distimp.measure.weighting import Weighting
 from distimp.panel.panel import Panel
-from distimp.trees.forest import ForestClassifier, ForestRegressor
-from distimp.trees.settings import resolve
 
 DEFAULT_METHODS = ("mdi", "mda", "clustered_mda")
 MOST_REPEATS = 1_000
@@ -61,7 +61,8 @@ def make_recipe(
         classes=classes,
         class_values=class_values,
         ranks_target=panel.preparation.ranks and not panel.has_classes and classes is None,
-        has_weights=panel.has_weights,
+        weight_argument=models.weight_argument(model) if weighted else None,
+        takes_nan=models.takes_nan(model),
         is_series=panel.is_series,
     )
 
@@ -83,19 +84,7 @@ def _choose_model(panel: Panel, model: Any, parameters: Mapping[str, Any] | None
             f"{type(model).__name__} can't be copied ({error}). Its __init__ must store each "
             "parameter unchanged, under the same name."
         ) from error
-    return _with_parameters(model, parameters or {})
-
-
-def _with_parameters(model: Any, parameters: Mapping[str, Any]) -> Any:
-    try:
-        model.set_params(**parameters)
-        for part in models.parts(model):
-            if hasattr(part, "_parameter_constraints") and models.library(part) == "sklearn":
-                part._validate_params()
-            elif isinstance(part, ForestClassifier | ForestRegressor):
-                resolve(part.get_params(), part._criteria, n_rows=1, n_features=1)
-    except (ValueError, AttributeError) as error:
-        raise InputError(f"{type(model).__name__} can't take its parameters: {error}") from error
+    set_parameters(model, parameters or {})
     return model
 
 
@@ -185,6 +174,7 @@ def _users_score(
             fault = f"raised {error!r}"
             continue
         if not np.isclose(good, bad, atol=0):
+            by_date = replace(by_date, no_skill=round((good + bad) / 2, 12))
             return Score(name, by_date, 1 if good > bad else -1, fewest_rows=5)
     raise InputError(
         f"scoring must be a function of (y_true, y_pred) that returns a number, but {name} "

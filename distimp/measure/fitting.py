@@ -10,9 +10,10 @@ from distimp.measure import models
 from distimp.measure.catalogue import forest_sizes
 from distimp.measure.inputs import Inputs, filled, training_medians
 from distimp.measure.predictors import Constant, Linear, Plain, Predictor, is_linear
-from distimp.measure.recipe import Draw, Job
+from distimp.measure.recipe import Draw, Job, Recipe
 from distimp.measure.rows import Rows
-from distimp.panel.block import Block
+from distimp.measure.weighting import unit_free
+from distimp.panel.block import Block, Selection
 from distimp.trees.convert import is_convertible, to_ensemble
 
 _ROWS_TO_CHECK = 200
@@ -58,52 +59,45 @@ def has_fast_path(model: Any) -> bool:
 
 
 def fit_fold(
-    job: Job, rows: Rows, blocks: Sequence[Block], features: np.ndarray | None = None
+    job: Job, rows: Rows, blocks: Sequence[Block], some: np.ndarray | None = None
 ) -> Fitted:
-    """Fit on the fold's training rows, with all features or just these."""
-    recipe = job.recipe
-    features = np.arange(len(recipe.features)) if features is None else features
-    train = _training_rows(job, rows)
+    """Fit on the fold's training rows, with all features or just `some`."""
+    recipe, train = job.recipe, _training_rows(job, rows)
+    features = np.arange(len(recipe.features)) if some is None else some
     baseline, outputs = _baseline(train, recipe.classes)
     if not len(features) or train.target.min() == train.target.max():
         return Fitted(Constant(baseline), "constant", baseline, np.arange(len(baseline)))
     inputs = Inputs.of_some(recipe.model, recipe.features, recipe.categories, features)
-    seed = int(job.generator(Draw.MODEL).integers(1 << 31))
-    model = models.fresh_copy(recipe.model, seed, bool(inputs.categories))
-    if recipe.sized:
-        sizes = forest_sizes(train.end - train.date)
-        model.set_params(**{name: sizes[name] for name in recipe.sized})
-    labels = _labels(model, train.target, recipe.classes, outputs)
-    models.weigh_only(model, labels)
-    weighted = recipe.has_weights or recipe.weighting is not None
-    weights = {str(models.weight_argument(model)): train.weight} if weighted else {}
-    selection = train.select(blocks)
-    fitted = Fitted(Plain(model, inputs), "plain", baseline, outputs)
-    if models.library(model) == "distimp":
-        model.fit_columns(
-            lambda start, stop: selection.read(features[start:stop]),
-            len(features),
-            labels,
-            **weights,
-        )
-    else:
-        fitted = _fit_matrix(fitted, model, inputs, selection.read(features), labels, weights)
-    if models.has_mdi(model):
-        fitted = replace(fitted, by_tree=models.tree_importances(model, inputs.columns))
+    plain = Plain(_unfitted(job, train, inputs), inputs)
+    fill = _fit(recipe, plain, train, train.select(blocks), features)
+    has_mdi = some is None and models.has_mdi(plain.model)
+    by_tree = models.tree_importances(plain.model, inputs.columns) if has_mdi else None
+    fitted = Fitted(plain, "plain", baseline, outputs, fill, by_tree)
     if inputs.places is not None:
         return fitted
     sample = train[:: -(-len(train) // _ROWS_TO_CHECK)].select(blocks).read(features)
-    return _quicken(fitted, model, sample)
+    return _quicken(fitted, plain.model, sample)
 
 
 def _training_rows(job: Job, rows: Rows) -> Rows:
     train = rows[job.fold.trains(rows.date, rows.end)]
-    if not train.weight.any():
-        raise ValueError("every training row has weight 0")
-    if job.recipe.weighting is None:
+    if job.recipe.weight_argument is None:
         return train
-    extra = job.recipe.weighting.of(train.date, train.end, train.asset)
-    return replace(train, weight=train.weight * extra)
+    weight = train.weight
+    if job.recipe.weighting is not None:
+        weight = weight * job.recipe.weighting.of(train.date, train.end, train.asset)
+    if not weight.any():
+        raise ValueError("every training row has weight 0")
+    return replace(train, weight=unit_free(weight))
+
+
+def _unfitted(job: Job, train: Rows, inputs: Inputs) -> Any:
+    seed = int(job.generator(Draw.MODEL).integers(1 << 31))
+    model = models.fresh_copy(job.recipe.model, seed, bool(inputs.categories))
+    if job.recipe.sized:
+        sizes = forest_sizes(train.end - train.date)
+        model.set_params(**{name: sizes[name] for name in job.recipe.sized})
+    return model
 
 
 def _baseline(train: Rows, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -114,33 +108,38 @@ def _baseline(train: Rows, classes: np.ndarray | None) -> tuple[np.ndarray, np.n
     return shares, np.flatnonzero(np.bincount(train.target))
 
 
-def _labels(
-    model: Any, target: np.ndarray, classes: np.ndarray | None, seen: np.ndarray
-) -> np.ndarray:
+def _labels(model: Any, target: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """The user's own labels, which `class_weight` may name; XGBoost insists on 0, 1, 2..."""
-    if classes is None:
-        return target
     unreadable = classes.dtype == object  # such as the intervals of `pandas.qcut`
-    if unreadable or any(models.library(part) == "xgboost" for part in models.parts(model)):
-        return np.searchsorted(seen, target)
+    if unreadable or any(models.derives_from(part, "xgboost") for part in models.parts(model)):
+        return (np.cumsum(np.bincount(target) > 0) - 1)[target]
     return classes[target]
 
 
-def _fit_matrix(
-    fitted: Fitted,
-    model: Any,
-    inputs: Inputs,
-    values: np.ndarray,
-    labels: np.ndarray,
-    weights: dict[str, np.ndarray],
-) -> Fitted:
-    if not models.takes_nan(model):
-        fitted = replace(fitted, fill=training_medians(values))
-        values = filled(values, fitted.fill)
-    elif any("HistGradientBoosting" in type(part).__name__ for part in models.parts(model)):
+def _fit(
+    recipe: Recipe, plain: Plain, train: Rows, selection: Selection, features: np.ndarray
+) -> np.ndarray | None:
+    """Fit the model, and return what stood in for NaN if it takes none."""
+    model, inputs, labels = plain.model, plain.inputs, train.target
+    weights = {recipe.weight_argument: train.weight} if recipe.weight_argument else {}
+    if recipe.classes is not None:
+        labels = _labels(model, labels, recipe.classes)
+        models.weigh_only(model, labels)
+    if models.library(model) == "distimp":
+        model.fit_columns(
+            lambda start, stop: selection.read(features[start:stop]),
+            len(features),
+            labels,
+            **weights,
+        )
+        return None
+    values = selection.read(features)
+    fill = None if recipe.takes_nan else training_medians(values)
+    if fill is None and any("HistGradientBoosting" in str(type(p)) for p in models.parts(model)):
         values[np.isnan(values).all(axis=1)] = 0  # it fails to bin a feature with no value
+    values = filled(values, fill)
     model.fit(inputs.present(values.T.astype(inputs.dtype, copy=False)), labels, **weights)
-    return fitted
+    return fill
 
 
 def _quicken(fitted: Fitted, model: Any, sample: np.ndarray) -> Fitted:

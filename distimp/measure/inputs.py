@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError, listing
-from distimp.measure.models import library, parts
+from distimp.measure.models import derives_from, library, parts
 from distimp.trees.convert import is_convertible
 
-_BOOSTERS = {"lightgbm", "xgboost"}
 _REFUSED_BY_BOOSTERS = re.compile(r'[\[\]{}<>":,\s]')
 _BY_POSITION = re.compile(  # parameters that may refer to columns by their places
     r"(^|__)(transformers|(monotone|interaction)_constraints|(monotonic|interaction)_cst"
@@ -54,18 +53,10 @@ class Inputs:
         is_tree = is_convertible(model)
         if is_tree and library(model) == "sklearn":  # its trees remember the values, not the codes
             typed = {n: pd.CategoricalDtype(range(len(t.categories))) for n, t in typed.items()}
-        has_steps = any(hasattr(part, "steps") for part in parts(model))
-        mentioned = _mentioned(model, features)
-        as_frame = bool(typed) or has_steps or bool(mentioned)
-        columns = tuple(features)
-        if any(library(part) in _BOOSTERS for part in parts(model)):
-            columns = tuple(
-                f"_feature_{number}"
-                if _REFUSED_BY_BOOSTERS.search(name) and name not in mentioned
-                else name
-                for number, name in enumerate(features)
-            )
-        return cls(columns, typed, as_frame, np.float32 if is_tree else np.float64)
+        every, mentioned = parts(model), _mentioned(model, features)
+        as_frame = bool(typed or mentioned) or any(hasattr(part, "steps") for part in every)
+        columns = _for_boosters(features, mentioned) if any(map(_is_booster, every)) else features
+        return cls(tuple(columns), typed, as_frame, np.float32 if is_tree else np.float64)
 
     def matrix(self, values: np.ndarray) -> np.ndarray:
         """A new rows x features array."""
@@ -88,11 +79,11 @@ class Inputs:
 
 def takes_categories(model: Any, names: Sequence[str]) -> bool:
     """True if the model gets category columns as such; False if, as trees can, it gets codes."""
-    if library(model) in _BOOSTERS or "categorical_features" in model.get_params(deep=False):
+    if _is_booster(model) or "categorical_features" in model.get_params(deep=False):
         return True
     if is_convertible(model):
         return False
-    if library(model) == "sklearn" and len(list(parts(model))) == 1:
+    if library(model) == "sklearn" and len(parts(model)) == 1:
         raise InputError(
             f"{type(model).__name__} would read the categories in {listing(names)} as "
             "quantities. Exclude them, encode them in a pipeline, or use a tree model."
@@ -114,6 +105,17 @@ def filled(values: np.ndarray, fill: np.ndarray | None) -> np.ndarray:
     if fill is None or not (missing := np.isnan(values)).any():
         return values
     return np.where(missing, fill[:, None], values)
+
+
+def _is_booster(model: Any) -> bool:
+    return derives_from(model, "lightgbm") or derives_from(model, "xgboost")
+
+
+def _for_boosters(features: Sequence[str], kept: set[str]) -> list[str]:
+    return [
+        f"_feature_{number}" if _REFUSED_BY_BOOSTERS.search(name) and name not in kept else name
+        for number, name in enumerate(features)
+    ]
 
 
 def _refers_to_columns(model: Any, features: Sequence[str]) -> bool:

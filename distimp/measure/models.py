@@ -1,6 +1,5 @@
 """What distimp needs to know of a user's estimator, and how it makes a copy to fit."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,11 +17,15 @@ def library(model: Any) -> str:
     return type(model).__module__.partition(".")[0]
 
 
-def parts(model: Any) -> Iterator[Any]:
+def derives_from(model: Any, package: str) -> bool:
+    """Whether the model's class, or any of its parents, is this package's."""
+    return any(kind.__module__.partition(".")[0] == package for kind in type(model).__mro__)
+
+
+def parts(model: Any) -> list[Any]:
     """The model and every estimator nested in it."""
-    yield model
     values = model.get_params().values()
-    yield from (v for v in values if hasattr(v, "get_params") and not isinstance(v, type))
+    return [model, *(v for v in values if hasattr(v, "get_params") and not isinstance(v, type))]
 
 
 def last_step(model: Any) -> Any:
@@ -53,18 +56,19 @@ def fresh_copy(model: Any, seed: int, has_categories: bool) -> Any:
             changes.pop("n_jobs", None)  # already one thread, and deprecated in some estimators
         if parameters.get("random_state", seed) is None:
             changes["random_state"] = seed
-        if library(part) == "lightgbm" and not {"verbose", "verbosity"} & set(parameters):
+        if derives_from(part, "lightgbm") and not {"verbose", "verbosity"} & set(parameters):
             changes["verbose"] = -1  # it would print into the tables on stdout
-        if library(part) == "xgboost" and has_categories:
+        if derives_from(part, "xgboost") and has_categories:
             changes["enable_categorical"] = True
-        part.set_params(**changes)
+        if changes:
+            part.set_params(**changes)
     return copy
 
 
 def weigh_only(model: Any, labels: np.ndarray) -> None:
     """Drop the class weights of classes that a fold lacks, which LightGBM would refuse."""
     for part in parts(model):
-        if library(part) == "lightgbm" and isinstance(part.class_weight, dict):
+        if derives_from(part, "lightgbm") and isinstance(part.class_weight, dict):
             present = np.unique(labels).tolist()
             part.class_weight = {k: w for k, w in part.class_weight.items() if k in present}
 

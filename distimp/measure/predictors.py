@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, softmax
 
 from distimp.jit import kernel
-from distimp.measure.inputs import Inputs
-from distimp.measure.models import classifies
+from distimp.measure.inputs import Inputs, filled
+from distimp.measure.models import classifies, last_step, library
+
+_SCALERS = {"StandardScaler", "RobustScaler", "MinMaxScaler", "MaxAbsScaler"}
+_FAR = 2.0**100  # so far out that a step's shift is lost in rounding, and its scale is left
 
 
 class Predictor(Protocol):
@@ -78,13 +82,20 @@ class Linear:
     coefficients: np.ndarray  # outputs x features
     intercept: np.ndarray
     classifies: bool
+    fill: np.ndarray | None = None  # what a pipeline's imputer puts for NaN
 
     @classmethod
     def of(cls, model: Any) -> "Linear":
-        """From a fitted model that `is_linear`."""
-        coefficients = np.array(model.coef_, float, ndmin=2, order="C")
-        intercept = np.zeros(len(coefficients)) + model.intercept_
-        return cls(coefficients, intercept, classifies(model))
+        """From a fitted model that `is_linear`; a pipeline's steps go into the coefficients."""
+        last, steps = last_step(model), _steps_before(model)
+        coefficients = np.array(last.coef_, float, ndmin=2, order="C")
+        intercept = np.zeros(len(coefficients)) + last.intercept_
+        if not steps:
+            return cls(coefficients, intercept, classifies(model))
+        scales, shift = _affine_map(steps)
+        imputed = getattr(steps[0], "statistics_", None)
+        fill = None if imputed is None else np.nan_to_num(imputed.astype(np.float32))
+        return cls(coefficients @ scales, intercept + coefficients @ shift, classifies(model), fill)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.predict_swapped(X, X, np.empty((0, len(X)), np.int32), 0)[0]
@@ -92,6 +103,7 @@ class Linear:
     def predict_swapped(
         self, X: np.ndarray, Z: np.ndarray, slots: np.ndarray, n_slots: int
     ) -> np.ndarray:
+        X, Z = filled(X, self.fill), filled(Z, self.fill)
         margins = _margins(self.coefficients, self.intercept, X, Z, slots, n_slots)
         margins = margins.transpose(0, 2, 1)
         return _probabilities(margins) if self.classifies else margins
@@ -113,12 +125,40 @@ class Constant:
 
 
 def is_linear(model: Any) -> bool:
-    """Whether this is one of scikit-learn's models that predict from `coef_` alone."""
+    """Whether scikit-learn predicts from `coef_` alone, after any steps that keep it linear."""
     module, name = type(model).__module__, type(model).__name__
+    if module == "sklearn.pipeline":
+        steps, last = _steps_before(model), model.steps[-1][1]
+        affine = all(_is_affine(step, step is steps[0]) for step in steps)
+        return affine and not hasattr(last, "steps") and is_linear(last)
     if module.startswith("sklearn.svm"):
         return name in ("LinearSVC", "LinearSVR")
     other = name.startswith(("RANSAC", "Poisson", "Gamma", "Tweedie"))
     return module.startswith("sklearn.linear_model") and not other
+
+
+def _steps_before(model: Any) -> list[Any]:
+    return [step for _, step in getattr(model, "steps", [])[:-1] if hasattr(step, "fit")]
+
+
+def _is_affine(step: Any, is_first: bool) -> bool:
+    """Whether a step only shifts, scales or drops each column, or begins by filling its gaps."""
+    name = type(step).__name__
+    if library(step) != "sklearn":
+        return False
+    if name == "SimpleImputer":
+        return is_first and pd.isna(step.missing_values) and not step.add_indicator
+    return hasattr(step, "get_support") or (name in _SCALERS and not getattr(step, "clip", False))
+
+
+def _affine_map(steps: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The steps' scales (outputs x features) and shifts, from what they make of a few points."""
+    names = steps[0].feature_names_in_
+    points = pd.DataFrame(_FAR * np.eye(1 + len(names), len(names), -1), columns=names)
+    for step in steps:
+        points = step.transform(points)
+    shift, far = np.asarray(points)[0], np.asarray(points)[1:]
+    return (far - shift).T / _FAR, shift
 
 
 def _probabilities(margins: np.ndarray) -> np.ndarray:

@@ -31,7 +31,8 @@ class Recipe:
     classes: np.ndarray | None  # the labels as the user wrote them
     class_values: np.ndarray | None  # the same, as the blocks hold them
     ranks_target: bool
-    has_weights: bool
+    weight_argument: str | None  # what `fit` calls the weights, if the study has any
+    takes_nan: bool
     is_series: bool
 
     def doing(self, *actions: Action) -> list[Method]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from distimp.jit import kernel
 from distimp.measure.rows import Rows
+from distimp.measure.weighting import unit_free
 from distimp.ranks import rank_codes
 
 _LEAST_PROBABILITY = 1e-15
@@ -161,6 +162,7 @@ class EachDate:
 
     function: Callable[..., float]
     weighted: bool
+    no_skill: float = 0.0  # for NaN, which a correlation gives for a constant prediction
 
     def __call__(
         self, p: np.ndarray, y: np.ndarray, weight: np.ndarray, bounds: np.ndarray
@@ -168,11 +170,10 @@ class EachDate:
         shaped = p if p.shape[2] > 2 else p[:, :, -1]
         scores = np.empty((len(p), len(bounds) - 1))
         for date, (first, last) in enumerate(pairwise(bounds)):
-            extra = {"sample_weight": weight[first:last].copy()} if self.weighted else {}
+            extra = {"sample_weight": unit_free(weight[first:last])} if self.weighted else {}
             for line, predicted in enumerate(shaped[:, first:last]):
                 scores[line, date] = self.function(y[first:last].copy(), predicted.copy(), **extra)
-        # Correlations are undefined for a constant prediction, which has no skill.
-        return np.where(np.isnan(scores), 0, scores)
+        return np.where(np.isnan(scores), self.no_skill, scores)
 
 
 SCORES = {

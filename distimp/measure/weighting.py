@@ -43,7 +43,12 @@ class Weighting:
         weight = _uniqueness(date, end, asset) if self.uniqueness else np.ones(len(date))
         if self.half_life is not None:
             weight = weight * 0.5 ** ((date.max() - date) / self.half_life)
-        return weight / weight.mean()
+        return unit_free(weight)
+
+
+def unit_free(weight: np.ndarray) -> np.ndarray:
+    """Scaled so that those above 0 average 1, as penalties and least leaf weights assume."""
+    return weight / weight[weight > 0].mean()
 
 
 def _uniqueness(date: np.ndarray, end: np.ndarray, asset: np.ndarray) -> np.ndarray:

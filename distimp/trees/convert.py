@@ -43,8 +43,8 @@ def to_ensemble(model: Any) -> Ensemble | None:
     Examples
     --------
     >>> from sklearn.tree import DecisionTreeRegressor
-    >>> to_ensemble(DecisionTreeRegressor().fit([[0], [1]], [0, 1])).has_splits
-    True
+    >>> to_ensemble(DecisionTreeRegressor().fit([[0], [1]], [0, 1])).depth
+    1
     """
     converter = _CONVERTERS.get(family_of(model, _PREDICTING))
     if converter is None:

@@ -40,11 +40,6 @@ class Ensemble:
     divisor: int
     link: Link
 
-    @property
-    def has_splits(self) -> bool:
-        """Whether any tree is more than a leaf."""
-        return self.depth > 0
-
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Predictions (rows, 1), or the probabilities (rows, classes) of a classifier."""
         return self.predict_swapped(X, X, np.empty((0, self.n_features), np.int32), 0)[0]

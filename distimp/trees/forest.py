@@ -13,13 +13,13 @@ from distimp.errors import InputError
 from distimp.trees import links
 from distimp.trees.bins import Reader, bin_columns
 from distimp.trees.layout import assemble
-from distimp.trees.settings import resolve
+from distimp.trees.settings import Settings, resolve
 from distimp.trees.training import Labels, grow_forest
 
 _AS_FACTORS: dict[str, Any] = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
-class _Forest(BaseEstimator):
+class Forest(BaseEstimator):
     """What the two forests share."""
 
     _criteria: ClassVar[tuple[str, ...]]
@@ -44,9 +44,13 @@ class _Forest(BaseEstimator):
         check_is_fitted(self)
         return self.tree_importances_.sum(axis=0) / max(1, len(self.tree_importances_))
 
+    def settings(self, n_rows: int, n_features: int) -> Settings:
+        """The parameters, checked and turned into counts for data of this size."""
+        return resolve(self.get_params(), self._criteria, n_rows, n_features)
+
     def _fit(self, read: Reader, y: np.ndarray, sample_weight: Any) -> Self:
         n_rows, n_features = len(y), self.n_features_in_
-        settings = resolve(self.get_params(), self._criteria, n_rows, n_features)
+        settings = self.settings(n_rows, n_features)
         labels = self._labels(y, _checked_weights(sample_weight, n_rows))
         gains = np.zeros((settings.n_trees, n_features))
         trees = grow_forest(*bin_columns(read, n_features, n_rows), labels, settings, gains)
@@ -69,7 +73,7 @@ class _Forest(BaseEstimator):
         return tags
 
 
-class ForestRegressor(RegressorMixin, _Forest):
+class ForestRegressor(RegressorMixin, Forest):
     """A random forest for a continuous target, on factors cut into at most 255 bins.
 
     Parameters
@@ -152,7 +156,7 @@ class ForestRegressor(RegressorMixin, _Forest):
         return tags
 
 
-class ForestClassifier(ClassifierMixin, _Forest):
+class ForestClassifier(ClassifierMixin, Forest):
     """A random forest for classes, on factors cut into at most 255 bins.
 
     Takes the parameters of `ForestRegressor`, and has its attributes, but for the following.

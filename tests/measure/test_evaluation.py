@@ -86,7 +86,8 @@ def test_weights_out_of_line():
         frame.sample(frac=1, random_state=0), model, scoring="mse", panel={"weight": "w"} | RAW
     )
     for fit in seen["fit"]:
-        np.testing.assert_allclose(fit["weight"], np.exp(fit["X"][:, 3]), rtol=1e-6)
+        given = np.exp(fit["X"][:, 3])
+        np.testing.assert_allclose(fit["weight"], given / given.mean(), rtol=1e-6)
     kept = frame.dropna()
     expected = kept.groupby("date")[["ret", "a", "w"]].apply(
         lambda day: np.average((day["ret"] - day["a"]) ** 2, weights=day["w"])

@@ -6,10 +6,18 @@ from sklearn import ensemble, linear_model
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import VarianceThreshold
+from sklearn.feature_selection import SelectKBest, VarianceThreshold
+from sklearn.impute import SimpleImputer
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    OneHotEncoder,
+    QuantileTransformer,
+    RobustScaler,
+    StandardScaler,
+)
 from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_info
 from xgboost import XGBClassifier, XGBRegressor
@@ -30,6 +38,15 @@ def gappy_frame(n_classes=0):
     return frame
 
 
+class SameValues(FunctionTransformer):
+    """A step that distimp can't see through."""
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
 @pytest.mark.parametrize(
     ("model", "n_classes", "path"),
     [
@@ -45,17 +62,53 @@ def gappy_frame(n_classes=0):
         (linear_model.Ridge(), 0, "linear"),
         (linear_model.LogisticRegression(), 2, "linear"),
         (linear_model.LogisticRegression(), 3, "linear"),
+        (make_pipeline(StandardScaler(), linear_model.Ridge()), 0, "linear"),
+        (make_pipeline("passthrough", RobustScaler(), linear_model.Lasso(0.001)), 0, "linear"),
+        (
+            make_pipeline(MinMaxScaler(), SelectKBest(k=3), linear_model.LogisticRegression()),
+            3,
+            "linear",
+        ),
     ],
     ids=lambda value: type(value).__name__ if hasattr(value, "fit") else str(value),
 )
 def test_each_fast_path_gives_the_plain_paths_numbers(model, n_classes, path):
     frame = gappy_frame(n_classes)
     options = {"cv": THREE, "methods": ["mda", "clustered_mda", "conditional_mda"], "n_repeats": 2}
-    fast, plain = run(frame, model, **options), run(frame, make_pipeline(model), **options)
+    hidden = make_pipeline(SameValues(), model)
+    fast, plain = run(frame, model, **options), run(frame, hidden, **options)
     assert set(fast.folds["path"]) == {path} and set(plain.folds["path"]) == {"plain"}
     assert fast.per_date()["value"].abs().max() > 0.01
     rounding = 1e-6 if isinstance(model, XGBClassifier) else 1e-10  # XGBoost adds in float32
     np.testing.assert_allclose(fast.per_date()["value"], plain.per_date()["value"], atol=rounding)
+
+
+@pytest.mark.filterwarnings("ignore:Skipping features")
+def test_a_linear_pipeline_keeps_its_own_imputer_on_values_of_any_size():
+    frame = gappy_frame().assign(a=lambda f: 1e10 * (f["a"] + 9), z=lambda f: 1e-9 * f["z"])
+    frame.insert(2, "late", frame["a2"].where(frame.index > 700))
+    for strategy in "mean", "constant":
+        imputer = SimpleImputer(strategy=strategy, fill_value=2)
+        model = make_pipeline(imputer, StandardScaler(), linear_model.Ridge())
+        options = {"cv": THREE, "scoring": "mse", "panel": {"transform": "none"}}
+        fast, plain = (
+            run(frame, m, **options) for m in (model, make_pipeline(SameValues(), model))
+        )
+        assert set(fast.folds["path"]) == {"linear"} and set(plain.folds["path"]) == {"plain"}
+        np.testing.assert_allclose(fast.per_date()["value"], plain.per_date()["value"], atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        MinMaxScaler(clip=True),
+        SimpleImputer(add_indicator=True),
+        QuantileTransformer(n_quantiles=9),
+    ],
+)
+def test_a_step_that_bends_a_linear_model_keeps_it_on_the_plain_path(step):
+    folds = run(gappy_frame(), make_pipeline(step, linear_model.Ridge()), cv=THREE).folds
+    assert set(folds["path"]) == {"plain"} and set(folds["note"]) == {""}
 
 
 def test_a_conversion_that_disagrees_gives_way_to_the_plain_path():
@@ -222,7 +275,10 @@ def test_a_models_own_seed_is_kept_and_otherwise_follows_the_fold():
 
 def test_a_step_that_works_in_place_spoils_nothing():
     results = [
-        run(make_frame(), make_pipeline(StandardScaler(copy=copy), linear_model.Ridge()))
+        run(
+            make_frame(),
+            make_pipeline(SameValues(), StandardScaler(copy=copy), linear_model.Ridge()),
+        )
         for copy in (True, False)
     ]
     pd.testing.assert_series_equal(*map(means, results))

@@ -121,3 +121,12 @@ def test_an_ic_never_takes_the_alphabet_for_the_order_of_classes():
     frame = make_frame().assign(ret=lambda f: pd.qcut(f["ret"], 3, ["low", "mid", "high"]))
     with pytest.raises(di.InputError, match="classes in an order"):
         run(frame, scoring="rank_ic")
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_constant_prediction_is_not_perfect_under_a_loss_made_from_a_correlation():
+    def loss(y_true, y_pred):
+        return 1 - pd.Series(y_true).corr(pd.Series(y_pred).round(6))
+
+    skill = run(make_frame(strength=1), scoring=loss, cv=di.PurgedKFold(2)).skill
+    assert skill["baseline"].item() == pytest.approx(1) and skill["has_skill"].item()

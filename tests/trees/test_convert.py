@@ -247,7 +247,7 @@ def test_boosters_stop_at_the_best_iteration():
 def test_a_model_that_never_split(make):
     X, y = make_data(1, nan=True, categories=False)
     ensemble = to_ensemble(make().fit(X, y))
-    assert not ensemble.has_splits
+    assert ensemble.depth == 0
     found = ensemble.predict_swapped(X.T, X[::-1].T, SLOTS, 9)
     assert np.ptp(found) == 0
     assert found[0, 0, 0] == pytest.approx(y.mean(), abs=0.03)
