@@ -22,12 +22,12 @@ _LOCAL = ClusterFile(
     "LocalCluster",
     {
         "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
         "silence_logs": logging.CRITICAL,
         # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
         "preload": ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
     },
 )
+_TRIAL, _UNGUARDED = "distimp-trial", 86  # a process's name, and its exit code
 _CONFIG = {
     # Dask's 64 KiB makes glibc map every array afresh, which costs a worker a fifth of its time.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
@@ -70,18 +70,20 @@ def open_cluster(
 
 
 def _start(file: ClusterFile, name: str, stack: ExitStack) -> "Client":
+    if multiprocessing.current_process().name == _TRIAL:
+        sys.exit(_UNGUARDED)
     import dask
-    from distributed import Client
 
-    _require_main_guard()
-    with _keeping_ctrl_c():
+    with _trying_the_script(file), _keeping_ctrl_c():
+        from distributed import Client
+
         make = file.maker()
     stack.enter_context(_exiting_on_signals())
     stack.enter_context(dask.config.set(_CONFIG))
     stack.enter_context(dask.config.set(dask.config.expand_environment_variables(file.config)))
     stack.enter_context(_keeping_environment(dask.config.get("distributed.nanny")))
     try:
-        cluster = stack.enter_context(make(**file.kwargs))
+        cluster = stack.enter_context(make(**file.arguments))
         if hasattr(cluster, "job_script") and (refusal := cluster.sync(_submit_a_job, cluster)):
             raise ValueError(refusal)
         if file.adapt is not None:
@@ -121,10 +123,26 @@ def _connect(address: str) -> "Client":
         ) from error
 
 
-def _require_main_guard() -> None:
-    """A new process imports its parent's script, which must not start a cluster again."""
-    if getattr(multiprocessing.current_process(), "_inheriting", False):
-        sys.exit('Put the code that starts a cluster under `if __name__ == "__main__":`.')
+@contextmanager
+def _trying_the_script(file: ClusterFile) -> Iterator[None]:
+    """A new process imports this script. Older Dask restarts for ever one that dies of it."""
+    import dask
+
+    if file.name != "LocalCluster" or file.kwargs.get("processes") is False:
+        yield
+        return
+    method = dask.config.get("distributed.worker.multiprocessing-method", "spawn")
+    context: Any = multiprocessing.get_context(method)
+    trial = context.Process(name=_TRIAL, daemon=True)
+    trial.start()
+    yield
+    trial.join()
+    if trial.exitcode:
+        cause = "starts a cluster again" if trial.exitcode == _UNGUARDED else "fails"
+        raise InputError(
+            f"Each worker process imports this script, which then {cause}. Keep it in a file, "
+            'and put its work under `if __name__ == "__main__":`.'
+        )
 
 
 @contextmanager
@@ -155,7 +173,7 @@ def _exiting_on_signals() -> Iterator[None]:
 @contextmanager
 def _keeping_environment(nanny: dict[str, Any]) -> Iterator[None]:
     """Starting a worker process leaves OMP_NUM_THREADS=1 and the like in its parent."""
-    names = [*nanny["pre-spawn-environ"], "PYTHONHASHSEED", "__DASK_PARENT_PID"]
+    names = [*nanny["pre-spawn-environ"], "PYTHONHASHSEED", "DASK_PARENT", "__DASK_PARENT_PID"]
     before = {name: os.environ[name] for name in names if name in os.environ}
     try:
         yield

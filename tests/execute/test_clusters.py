@@ -50,15 +50,23 @@ def test_a_local_cluster_is_quiet_on_loopback_and_leaves_no_trace(name, capfd, m
 
 def test_a_script_with_no_main_guard_is_told_so(tmp_path):
     (tmp_path / "run.py").write_text("import distimp\nwith distimp.open_cluster('local'): pass")
-    with subprocess.Popen([sys.executable, tmp_path / "run.py"], stderr=subprocess.PIPE) as run:
-        first_line = run.stderr.readline()
-        run.kill()  # older versions of Dask would keep trying
-    assert b'if __name__ == "__main__"' in first_line
+    run = subprocess.run([sys.executable, tmp_path / "run.py"], capture_output=True, timeout=60)
+    assert run.stderr.count(b"Traceback") == run.returncode == 1
+    assert b'if __name__ == "__main__"' in run.stderr.splitlines()[-1]
+
+
+def test_a_file_that_leaves_out_the_safe_settings_gets_them(written):
+    local = ClusterFile.read(written("module: distributed\nclass: LocalCluster"))
+    assert local.arguments == {"dashboard_address": "127.0.0.1:0"}
+    slurm = "module: dask_jobqueue\nclass: SLURMCluster\n"
+    assert ClusterFile.read(written(slurm)).arguments == {"security": True}
+    without = ClusterFile.read(written(slurm + "kwargs: {security: false}"))
+    assert without.arguments == {"security": None}
 
 
 def test_scale_and_config_last_as_long_as_the_cluster(written, monkeypatch):
     monkeypatch.setenv("WHERE", "here")
-    file = written(IN_PROCESS + "scale: 2\nconfig: {a.b: $WHERE}  # 集群", "utf-16")
+    file = written(IN_PROCESS + "scale: '2'\nconfig: {a.b: $WHERE}  # 集群", "utf-16")
     with di.open_cluster(file) as client:
         client.wait_for_workers(2, timeout=20)
         assert dask.config.get("a.b") == "here"
@@ -90,6 +98,10 @@ def test_a_running_scheduler_is_left_running():
         (IN_PROCESS + "scale: 0", "at least 1"),
         (IN_PROCESS + "scale: 1\nadapt: {}", "both scale and adapt"),
         (IN_PROCESS + "adapt: {max: 2}", "adapt needs `maximum`"),
+        (IN_PROCESS + "adapt: {maximum: null}", "adapt needs `maximum`"),
+        (IN_PROCESS + "adapt: {maximum: many}", "maximum takes a whole number, not 'many'"),
+        ("module: m\nclass: C\nkwargs: {cores: 1.5}", "cores takes a whole number"),
+        ("module: m\nclass: C\nkwargs: {memory: 32}", "memory: 32 would be bytes"),
         ("module: distributed\nclass: Nothing", "can't be imported.*Nothing"),
         (IN_PROCESS + "config: {a: CHANGE-ME}", "Fill in each"),
     ],
@@ -104,9 +116,22 @@ def test_a_cluster_and_a_scheduler_together_are_refused():
         pass
 
 
-def test_a_bare_walltime_stays_text(written):
-    file = ClusterFile.read(written("module: m\nclass: C\nkwargs: {walltime: 12:00:00, cores: 8}"))
-    assert file.kwargs == {"walltime": "12:00:00", "cores": 8}
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("walltime: 12:00:00", "12:00:00"),
+        ("account: 0123", "0123"),
+        ('account: "123"', "123"),
+        ("cores: 8", 8),
+        ('cores: "8"', 8),
+        ('processes: "false"', False),
+        ('worker_options: {nthreads: "4"}', {"nthreads": 4}),
+        ("memory_limit: 0.5", 0.5),
+    ],
+)
+def test_counts_are_numbers_and_times_and_codes_stay_text(text, value, written):
+    file = ClusterFile.read(written(f"module: m\nclass: C\nkwargs:\n  {text}"))
+    assert repr(list(file.kwargs.values())) == repr([value])
 
 
 @pytest.mark.parametrize(
