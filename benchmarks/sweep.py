@@ -8,11 +8,13 @@ Each cell is distimp's time, and the plain way's time over it: above 1x, distimp
 column is how distimp's time grows with ten times the rows.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
@@ -28,6 +30,7 @@ from distimp.panel.block import load_block
 
 HERE = Path(__file__).resolve().parent
 SIZES = {"tiny": (45, 22, 1), "usual": (140, 330, 35), "ten times": (420, 1100, 35)}
+THREADS = ThreadPoolExecutor(os.cpu_count())
 FOREST = {"n_estimators": 20, "max_features": 1, "min_samples_leaf": 20}
 FEW_TREES = {  # scikit-learn's exact boosting and bagging would take hours at their defaults
     "bagging": {"n_estimators": 4, "max_samples": 0.1},
@@ -92,13 +95,18 @@ def models():
     return {name: partial(study, model=name) for name in MODEL_NAMES}
 
 
+def read_slabs(path):
+    """On every core, as a study reads them and as pandas reads its files."""
+    readers = di.read_panel(path, "ret", horizon=3).readers
+    return list(THREADS.map(lambda reader: reader.read(), readers))
+
+
 def read(write, load, name, size):
     frame = data(size)[0]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
         write(frame, path)
-        ours = seconds(lambda: [r.read() for r in di.read_panel(path, "ret", horizon=3).readers])
-        return ours, seconds(lambda: plain.validated(load(path)))
+        return seconds(lambda: read_slabs(path)), seconds(lambda: plain.validated(load(path)))
 
 
 def readers():

@@ -7,13 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from distimp.panel.files import File, find_files, is_table
-from distimp.panel.frames import as_frame, frame_columns
+from distimp.panel.columns.names import flat_name, usual_keys
+from distimp.panel.columns.tables import as_frame, frame_columns, is_table
+from distimp.panel.files.file import File
+from distimp.panel.files.finding import find_files
+from distimp.panel.files.layouts import Layout
+from distimp.panel.files.loading import load_frame
+from distimp.panel.files.spelling import Spelling
 from distimp.panel.joining import Labels, LabelSource
 from distimp.panel.labels import Recipe, long_frame
-from distimp.panel.layouts import Layout, load_frame
-from distimp.panel.names import flat_name, usual_keys
-from distimp.panel.text import Spelling
 
 _LOADING = Lock()
 
@@ -74,5 +76,5 @@ def index_labels(frame: pd.DataFrame, spelling: Spelling, recipe: Recipe | None)
 def _load(source: LabelFiles) -> Labels:
     files, only = list(source.files), source.column if source.recipe else None
     # One file that lacks the column is a matrix of it, whatever its name.
-    layout = Layout(source.spelling, [source.column], lone_matrix=len(files) == 1)
+    layout = Layout(source.spelling, source.column, lone_matrix=len(files) == 1)
     return index_labels(load_frame(files, layout, only), source.spelling, source.recipe)

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from distimp.panel.cells import as_text, holds_numbers, is_numeric, plain_name
-from distimp.panel.names import UNNAMED, USUAL_NAMES
+from distimp.panel.columns.cells import as_text, holds_numbers, is_numeric, plain_name
+from distimp.panel.columns.names import UNNAMED, USUAL_NAMES
 
 _BY_NAME = {
     name: reason

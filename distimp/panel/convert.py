@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -15,16 +15,16 @@ import pyarrow.parquet as pq
 
 from distimp.errors import InputError, listing, local_path
 from distimp.panel.apart import index_labels
-from distimp.panel.cells import as_text
-from distimp.panel.files import Paths, find_files
+from distimp.panel.columns.cells import as_text
+from distimp.panel.columns.keys import Keys
+from distimp.panel.columns.names import Columns, require_column
+from distimp.panel.files.finding import Paths, find_files
+from distimp.panel.files.layouts import Layout
+from distimp.panel.files.spelling import Spelling
+from distimp.panel.files.spills import Spiller
 from distimp.panel.joining import Labels
-from distimp.panel.keys import Keys
 from distimp.panel.labels import LABEL_END, Recipe
-from distimp.panel.layouts import Layout
-from distimp.panel.names import Columns, require_column
 from distimp.panel.rows import padding_rows
-from distimp.panel.spills import Spiller
-from distimp.panel.text import Spelling
 
 
 def convert(
@@ -83,7 +83,7 @@ def convert(
     recipe = Recipe.asked(price, horizon, name, lag=lag, kind=kind, quantile=quantile)
     spelling = Spelling(date, asset, date_format, encoding, decimal, sheet)
     out, files = _new_path(out), find_files(paths, storage_options)
-    layout = Layout(spelling, [price] if price else [], all_matrices=matrices)
+    layout = Layout(spelling, price or "", all_matrices=matrices)
     with _scratch_beside(out) as scratch:
         spiller = Spiller(Path(scratch), layout)
         spiller.absorb(files)
@@ -123,11 +123,12 @@ def _tables(spiller: Spiller, recipe: Recipe | None) -> Iterator[tuple[pa.Table,
         keys = Keys.of(columns, date, own, spiller.date_format, "the data")
         # A matrix has a cell for every stock on every date, listed or not.
         cells = (column.array for name, column in columns.items() if name not in (date, asset))
-        order = keys.order[~np.isin(keys.order, padding_rows(cells, len(frame)))]
+        order = np.arange(len(frame))[keys.order]
+        order = order[~np.isin(order, padding_rows(cells, len(frame)))]
         if labels:
             columns = labels.join(columns, date, own, spiller.date_format)
         table = pa.table({name: _array(column, types[name]) for name, column in columns.items()})
-        yield table.take(order), spiller.group_bounds(keys.dates[keys.day[order]])
+        yield table.take(order), spiller.group_bounds(keys.date[order])
 
 
 def _array(column: pd.Series, kind: pa.DataType) -> pa.Array:
@@ -152,13 +153,14 @@ def _write(tables: Iterator[tuple[pa.Table, np.ndarray]], path: Path, as_one: bo
             if not (as_one and number):
                 closing.close()
                 file = path if as_one else path / f"part-{number:05}.parquet"
-                writer = closing.enter_context(_writer(file, table.schema))
+                file.parent.mkdir(exist_ok=True)
+                sink = closing.enter_context(file.open("wb"))
+                writer = closing.enter_context(_writer(sink, table.schema))
             for start, stop in pairwise(bounds):
                 writer.write_table(table[start:stop], stop - start)
 
 
-def _writer(file: Path, schema: pa.Schema) -> pq.ParquetWriter:
-    file.parent.mkdir(exist_ok=True)
+def _writer(sink: IO[bytes], schema: pa.Schema) -> pq.ParquetWriter:
     # Dictionaries of floats only slow both the writing and the reading.
     coded = [each.name for each in schema if not pa.types.is_floating(each.type)]
-    return pq.ParquetWriter(file, schema, use_dictionary=coded)
+    return pq.ParquetWriter(sink, schema, use_dictionary=coded)

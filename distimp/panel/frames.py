@@ -6,82 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.lib.stride_tricks import as_strided
 
-from distimp.errors import InputError
-from distimp.panel.cells import as_numbers, is_numeric
-from distimp.panel.names import Columns, flat_name, require_distinct
+from distimp.panel.columns.cells import as_numbers, is_numeric
+from distimp.panel.columns.keys import Order
+from distimp.panel.columns.names import Columns
 from distimp.panel.roles import Roles
-from distimp.panel.rows import Order, padding_rows, sort_rows
-from distimp.panel.slab import Slab
-from distimp.panel.stacking import plain_types
+from distimp.panel.rows import padding_rows, sort_rows
+from distimp.panel.slab import Slab, clear_infinite, dates_per_slab
 from distimp.panel.tally import Census, Tally
 
-_SAMPLE_RUNS, _SAMPLE_RUN_ROWS = 8, 1024
 _CELLS_IN_CACHE = 1 << 15
-
-
-def dates_per_slab(is_series: bool) -> int:
-    """How many dates a reader spans, unless the files' order calls for more."""
-    return 4096 if is_series else 16
-
-
-def as_frame(data: Any) -> pd.DataFrame:
-    """A pandas frame of our own, that shares the values of a pandas, Polars or Arrow table."""
-    if isinstance(data, pd.DataFrame):
-        return data.copy(deep=False)
-    if isinstance(data, pd.Series) or not hasattr(data, "__arrow_c_stream__"):
-        raise InputError(
-            f"The data must be a pandas, Polars or Arrow table, not a {type(data).__name__}. "
-            "For files, use read_panel; for a lazy frame, collect it first."
-        )
-    table = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)
-    return plain_types(table).to_pandas(split_blocks=True, date_as_object=False)
-
-
-def frame_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
-    """The frame's index levels and columns, by name and by position only."""
-    names = [flat_name(name) for name in frame.columns]
-    require_distinct(names, "The data")
-    index, frame = frame.index, frame.copy(deep=False)
-    frame.index = pd.RangeIndex(len(frame))
-    columns = {}
-    for level, name in enumerate(index.names):
-        unnamed_numbers = name is None and index.nlevels == 1 and index.dtype.kind in "iu"
-        name = f"__index_level_{level}__" if name is None else flat_name(name)
-        if name not in names and not unnamed_numbers:
-            columns[name] = pd.Series(index.get_level_values(level))
-    return columns | {name: column for name, (_, column) in zip(names, frame.items(), strict=True)}
-
-
-def sample_positions(n_rows: int) -> np.ndarray:
-    """Runs of rows from all over a table."""
-    if n_rows <= _SAMPLE_RUNS * _SAMPLE_RUN_ROWS:
-        return np.arange(n_rows)
-    starts = np.linspace(0, n_rows - _SAMPLE_RUN_ROWS, _SAMPLE_RUNS).astype(int)
-    return (starts[:, None] + np.arange(_SAMPLE_RUN_ROWS)).ravel()
-
-
-def sample_rows(columns: Columns, n_rows: int, floats: set[str]) -> Columns:
-    """A sample of the rows; columns of floats come whole unless their values are needed."""
-    rows = sample_positions(n_rows)
-    return {
-        name: column.take(rows) if column.dtype.kind != "f" or name in floats else column
-        for name, column in columns.items()
-    }
-
-
-def clear_infinite(values: np.ndarray) -> np.ndarray:
-    """Make infinite values NaN, in place, and count them for each feature."""
-    counts = np.zeros(len(values), np.int64)
-    step = max(1, 8 * _CELLS_IN_CACHE // max(1, values.shape[1]))
-    for first in range(0, len(values), step):
-        lines = values[first : first + step]
-        if (infinite := np.isinf(lines)).any():
-            counts[first : first + step] = infinite.sum(axis=1)
-            lines[infinite] = np.nan
-    return counts
 
 
 @dataclass(frozen=True, eq=False)

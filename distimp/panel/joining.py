@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError
-from distimp.panel.cells import asset_codes
-from distimp.panel.dates import PERIODS, as_dates
-from distimp.panel.keys import Keys
-from distimp.panel.names import Columns, find_key, require_date
+from distimp.panel.columns.cells import asset_codes
+from distimp.panel.columns.dates import PERIODS, as_dates
+from distimp.panel.columns.keys import Keys
+from distimp.panel.columns.names import Columns, find_key, require_date
 
 
 class LabelSource(Protocol):
@@ -38,14 +38,14 @@ class Labels:
     def of(
         cls, columns: Columns, date: str | None, asset: str | None, date_format: str | None
     ) -> "Labels":
-        """Index a table, whose keys are named as in the factors or have usual names."""
-        date = require_date(date if date in columns else None, columns)
-        asset = find_key("asset", asset if asset in columns else None, columns)
+        """Index a table, whose keys have usual names if none are given."""
+        date, asset = require_date(date, columns), find_key("asset", asset, columns)
         keys = Keys.of(columns, date, asset, date_format, "the labels")
-        key = (keys.day * len(keys.assets) + keys.stock)[keys.order]
-        rest = {n: each.take(keys.order) for n, each in columns.items() if n not in (date, asset)}
+        dates = keys.calendar[1]
+        key = keys.cells(dates, keys.assets)[keys.order]
+        rest = {n: each.iloc[keys.order] for n, each in columns.items() if n not in (date, asset)}
         assets = pd.Index(keys.assets, dtype=object) if asset else None
-        return cls(keys.dates, assets, key, rest, keys.date_format == PERIODS)
+        return cls(dates, assets, key, rest, keys.date_format == PERIODS)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError, listing, require_count
-from distimp.panel.cells import as_numbers
-from distimp.panel.dates import PERIODS, date_index
-from distimp.panel.files import find_files, is_table
-from distimp.panel.frames import as_frame, frame_columns
-from distimp.panel.keys import Keys
-from distimp.panel.layouts import Layout, load_frame
-from distimp.panel.names import Columns, find_key, require_column, require_date, usual_keys
-from distimp.panel.text import Spelling
+from distimp.panel.columns.cells import as_numbers
+from distimp.panel.columns.dates import PERIODS, date_index
+from distimp.panel.columns.keys import Keys
+from distimp.panel.columns.names import Columns, find_key, require_column, require_date, usual_keys
+from distimp.panel.columns.tables import as_frame, frame_columns, is_table
+from distimp.panel.files.finding import find_files
+from distimp.panel.files.layouts import Layout
+from distimp.panel.files.loading import load_frame
+from distimp.panel.files.spelling import Spelling
 
 LABEL_END = "label_end"
 _KINDS = ("return", "excess", "direction", "quantile")
@@ -69,9 +70,10 @@ class Recipe:
         price = require_column(self.price, "price", columns)
         keys = Keys.of(columns, date, asset, spelling.date_format, "the prices")
         prices = as_numbers(columns[price], price)
-        gain, end = _gains(keys.day, keys.stock, prices, self.lag, self.horizon)
-        label = self._shape(gain, keys.day, end == keys.day + self.lag + self.horizon, asset)
-        ends = pd.Series(date_index(keys.dates[end], keys.date_format))
+        day, dates = keys.calendar
+        gain, end = _gains(day, keys.stock, prices, self.lag, self.horizon)
+        label = self._shape(gain, day, end == day + self.lag + self.horizon, asset)
+        ends = pd.Series(date_index(dates[end], keys.date_format))
         ends = ends.astype("Int64") if keys.date_format == PERIODS else ends
         made = {self.name: pd.Series(label), LABEL_END: ends.where(~np.isnan(label))}
         return {name: columns[name] for name in (date, asset) if name} | made
@@ -152,7 +154,7 @@ def forward_labels(
     recipe = Recipe(price or "close", horizon, lag, kind, quantile, name)
     if not is_table(prices):
         files = find_files(prices, storage_options)
-        frame = load_frame(files, Layout(spelling, [recipe.price]), recipe.price)
+        frame = load_frame(files, Layout(spelling, recipe.price), recipe.price)
     elif price is None:
         frame = long_frame(as_frame(prices), recipe.price)
     else:
@@ -172,7 +174,7 @@ def _gains(
     day: np.ndarray, stock: np.ndarray, prices: np.ndarray, lag: int, horizon: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's return, NaN if the stock is never sold, and the day of the sale."""
-    stride = int(day.max()) + 1
+    stride = int(day.max(initial=0)) + 1
     key = stock * np.int64(stride) + day
     order = np.argsort(key)
     traded = order[(np.isfinite(prices) & (prices > 0))[order]]

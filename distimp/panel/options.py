@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from distimp.errors import InputError, require_count
-from distimp.panel.names import flat_name
+from distimp.panel.columns.names import flat_name
 from distimp.panel.preparation import Preparation
 
 _LONGEST_HORIZON = 10_000_000

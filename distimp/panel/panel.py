@@ -1,24 +1,20 @@
 """The validated panel that every study starts from."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from html import escape
 from typing import Any, Self
 
 import pandas as pd
 
-from distimp.errors import InputError
-from distimp.panel.dates import date_index
-from distimp.panel.frames import as_frame, frame_columns, sample_rows, scan_frame
-from distimp.panel.names import Columns, label_group, require_column
+from distimp.panel.columns.dates import date_index
+from distimp.panel.columns.names import label_group, require_column
+from distimp.panel.columns.tables import as_frame, frame_columns
 from distimp.panel.options import Names, Options
 from distimp.panel.preparation import Preparation
-from distimp.panel.roles import Roles, assign_roles, floats_to_sample
-from distimp.panel.slab import SlabReader
-from distimp.panel.tally import Census
+from distimp.panel.scan import Scan, scan_columns
 
-_MOST_WHOLE_CLASSES = 10
 _ROW_REASONS = {
     "universe": ("outside the universe", "they don't pass the universe filter"),
     "padding": ("padding", "every factor is missing"),
@@ -26,22 +22,6 @@ _ROW_REASONS = {
     "infinite": ("infinite label", "the label is infinite"),
     "endless": ("no label end", "the label's end is missing"),
 }
-_DATE_READINGS = {
-    "excel": "Excel's day numbers",
-    **{unit: f"Unix time in {unit}" for unit in ("s", "ms", "us", "ns")},
-}
-
-
-@dataclass(frozen=True)
-class Scan:
-    """What a pass over the data found, whatever its form."""
-
-    sample: Columns
-    roles: Roles
-    unused: dict[str, str]
-    census: Census
-    readers: tuple[SlabReader, ...]
-    in_memory: bool
 
 
 class Panel:
@@ -137,14 +117,14 @@ class Panel:
         self.rows_per_date, self.spans = scan.census.rows_per_date, scan.census.spans
         self.n_rows = int(self.rows_per_date.sum())
         self.target_is_numeric = roles.target not in roles.coded
-        self.target_levels, self.has_classes = _levels(scan)
+        self.target_levels, self.has_classes = scan.target_levels()
         self.preparation = Preparation("none") if self.is_series else options.transform
         self.options = replace(options, transform=self.preparation).as_json()
         on_purpose = (*options.allow, *(options.features or ()))
         self.allowed = frozenset(require_column(n, "allow", scan.sample) for n in on_purpose)
         self.readers, self.in_memory = scan.readers, scan.in_memory
         self.sources: tuple[str, ...] = ()
-        self.notes = _notes(scan, options)
+        self.notes = scan.notes(options)
         self._unused, self._row_counts = scan.unused, scan.census.left_out
 
     @cached_property
@@ -181,43 +161,3 @@ class Panel:
         lines = "".join(f"<tr><th>{key}</th><td>{escape(fact)}</td></tr>" for key, fact in facts)
         left_out = self.left_out.to_html(index=False, max_rows=30) if len(self.left_out) else ""
         return f"<table><caption>Panel</caption>{lines}</table>{left_out}"
-
-
-def scan_columns(columns: Columns, options: Options, known: Mapping[str, str]) -> Scan:
-    """Validate columns in memory; `known` gives reasons to leave some out."""
-    if not (n_rows := max(map(len, columns.values()), default=0)):
-        raise InputError("The data has no rows.")
-    sample = sample_rows(columns, n_rows, floats_to_sample(columns, options))
-    roles, unused = assign_roles(sample, options, known)
-    return Scan(sample, roles, unused, *scan_frame(columns, roles), in_memory=True)
-
-
-def _levels(scan: Scan) -> tuple[tuple[Any, ...] | None, bool]:
-    """The target's distinct values as the caller wrote them, and whether they are classes."""
-    levels, target = scan.census.coding.levels, scan.roles.target
-    if levels is None or target in scan.roles.coded:
-        return levels, levels is not None
-    if not all(level.is_integer() for level in levels):
-        return levels, False
-    kind = bool if scan.sample[target].dtype.kind == "b" else int
-    return tuple(map(kind, levels)), len(levels) <= _MOST_WHOLE_CLASSES
-
-
-def _notes(scan: Scan, options: Options) -> tuple[str, ...]:
-    roles, notes = scan.roles, []
-    if not options.date_format and (reading := _DATE_READINGS.get(str(roles.date_format))):
-        notes.append(f"The numbers in {roles.date!r} were read as {reading}.")
-    if scan.census.coding.is_series and options.transform not in (
-        Preparation(),
-        Preparation("none"),
-    ):
-        notes.append("A single series has no cross-section, so the transform was not applied.")
-    if roles.label_end is None and "label_end" in scan.sample:
-        notes.append(
-            "The column 'label_end' is unused; in place of horizon it would purge exactly."
-        )
-    notes += [
-        f"{name!r} is neutralised against as {'groups' if name in roles.coded else 'a number'}."
-        for name in roles.exposures
-    ]
-    return tuple(notes)

@@ -10,15 +10,17 @@ import pandas as pd
 import pyarrow as pa
 
 from distimp.errors import InputError
-from distimp.panel.dates import as_dates
-from distimp.panel.files import in_threads
-from distimp.panel.frames import clear_infinite, dates_per_slab, sample_positions
+from distimp.panel.columns.dates import as_dates
+from distimp.panel.columns.keys import Order
+from distimp.panel.columns.names import Columns, flat_name
+from distimp.panel.files.pieces import OpenPiece, Piece, as_series, stacked_columns
+from distimp.panel.files.threads import in_threads
 from distimp.panel.joining import LabelSource
-from distimp.panel.names import Columns
-from distimp.panel.pieces import OpenPiece, Piece
+from distimp.panel.options import Options
 from distimp.panel.roles import Roles
 from distimp.panel.rows import Rows, padding_rows, sort_rows
-from distimp.panel.slab import Slab
+from distimp.panel.sample import floats_to_sample, sample_positions
+from distimp.panel.slab import Slab, clear_infinite, dates_per_slab
 from distimp.panel.tally import Census, Coding, Tally
 
 SLAB_CELLS = 64_000_000
@@ -40,7 +42,7 @@ class ParquetReader:
     def read(self) -> Slab:
         roles = self.roles
         chosen, parts = zip(*map(self._keys, self.pieces), strict=True)
-        columns = {name: _concat([part[name] for part in parts]) for name in parts[0]}
+        columns = stacked_columns(list(parts))
         values = self._features(chosen, len(columns[roles.date]))
         features = (
             columns[name].array if name in roles.coded else line
@@ -54,18 +56,19 @@ class ParquetReader:
         slab = self.coding.keys(rows, roles)
         return replace(slab, values=values, infinite=clear_infinite(values))
 
-    def _keys(self, piece: Piece) -> tuple[np.ndarray | slice, Columns]:
+    def _keys(self, piece: Piece) -> tuple[Order, pa.Table]:
         """Which of a piece's rows fall on our dates, and their key columns."""
-        with piece.open() as opened:
-            columns = _stored_keys(opened, self.roles, self.labels)
-        date = as_dates(columns[self.roles.date], self.roles.date, self.roles.date_format)
+        roles = self.roles
+        with piece.open(roles.asset) as opened:
+            keys = _stored_keys(opened, roles, self.labels)
+        date = as_dates(as_series(keys[roles.date]), roles.date, roles.date_format)
         first, last = self.coding.dates[[0, self.stop - self.start - 1]]
         rows = np.flatnonzero((date >= first) & (date <= last))
-        is_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1
-        chosen = slice(rows[0], rows[-1] + 1) if is_run else rows
-        return chosen, {name: column.take(rows) for name, column in columns.items()}
+        if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+            return (run := slice(rows[0], rows[-1] + 1)), keys[run]
+        return rows, keys.take(rows)
 
-    def _features(self, chosen: tuple[np.ndarray | slice, ...], n_rows: int) -> np.ndarray:
+    def _features(self, chosen: tuple[Order, ...], n_rows: int) -> np.ndarray:
         """The numeric features, in the order in which the rows are stored."""
         features, first = self.roles.features, 0
         numeric = {name: line for line, name in enumerate(features) if name not in self.roles.coded}
@@ -79,20 +82,20 @@ class ParquetReader:
         return values
 
 
-def sample_pieces(pieces: list[Piece], types: dict[str, pa.DataType], floats: set[str]) -> Columns:
+def sample_pieces(pieces: list[Piece], schema: pa.Schema, options: Options) -> Columns:
     """The rows that `sample_rows` would take, of every column but the unneeded floats."""
+    types = dict(zip(map(flat_name, schema.names), schema.types, strict=True))
+    floats = floats_to_sample(types, options)
     wanted = [name for name in types if name in floats or not pa.types.is_floating(types[name])]
     bounds = np.cumsum([0, *(piece.n_rows for piece in pieces)])
     positions = sample_positions(int(bounds[-1]))
     owners = np.searchsorted(bounds, positions, "right") - 1
-    parts: dict[str, list[pd.Series]] = {name: [] for name in wanted}
+    parts = []
     for owner in np.unique(owners):
+        rows = positions[owners == owner] - bounds[owner]
         with pieces[owner].open() as opened:
-            for name in wanted:
-                rows = positions[owners == owner] - bounds[owner]
-                parts[name].append(opened.columns([name])[name].take(rows))
-    unread = pd.Series([], dtype=float)
-    return {name: _concat(parts[name]) if name in parts else unread for name in types}
+            parts.append(pa.table({name: opened.table([name])[0].take(rows) for name in wanted}))
+    return dict.fromkeys(types, pd.Series([], dtype=float)) | stacked_columns(parts)
 
 
 def scan_pieces(
@@ -108,9 +111,9 @@ def scan_pieces(
     return census, tuple(_readers(census, dated, roles, labels))
 
 
-def _stored_keys(opened: OpenPiece, roles: Roles, labels: LabelSource | None) -> Columns:
+def _stored_keys(opened: OpenPiece, roles: Roles, labels: LabelSource | None) -> pa.Table:
     apart = labels.names if labels else ()
-    return opened.columns(name for name in roles.keys if name not in apart or opened.has(name))
+    return opened.table(name for name in roles.keys if name not in apart or opened.has(name))
 
 
 def _labelled(columns: Columns, roles: Roles, labels: LabelSource | None) -> Columns:
@@ -120,8 +123,8 @@ def _labelled(columns: Columns, roles: Roles, labels: LabelSource | None) -> Col
 
 
 def _scan(roles: Roles, labels: LabelSource | None, piece: Piece) -> Rows:
-    with piece.open() as opened:
-        columns = _stored_keys(opened, roles, labels)
+    with piece.open(roles.asset) as opened:
+        columns = stacked_columns([_stored_keys(opened, roles, labels)])
         padding = padding_rows(_feature_columns(opened, columns, roles), piece.n_rows)
     return sort_rows(_labelled(columns, roles, labels), roles, padding)
 
@@ -166,19 +169,6 @@ def _dates_per_reader(
             "Put it in date order once, with `distimp convert DATA --out FOLDER`, and use that."
         )
     return step
-
-
-def _concat(parts: list[pd.Series]) -> pd.Series:
-    """Join pieces of a column, whose categories may differ or which a file may lack."""
-    typed = [part for part in parts if part.dtype.kind != "f" or part.notna().any()]
-    if typed and isinstance(typed[0].dtype, pd.CategoricalDtype):
-        if any(part.dtype != typed[0].dtype for part in parts):
-            return pd.concat([p.astype(object) for p in parts], ignore_index=True).astype(
-                "category"
-            )
-    elif typed and typed[0].dtype.kind == "M":
-        parts = [part.astype(typed[0].dtype) if part.dtype.kind == "f" else part for part in parts]
-    return pd.concat(parts, ignore_index=True)
 
 
 def _reorder(values: np.ndarray, rows: Rows) -> np.ndarray:

@@ -9,15 +9,14 @@ import pandas as pd
 
 from distimp.errors import InputError, listing
 from distimp.panel.bookkeeping import why_no_factor
-from distimp.panel.cells import asset_codes, holds_numbers
-from distimp.panel.dates import as_dates, settle_format
-from distimp.panel.names import (
+from distimp.panel.columns.cells import asset_codes, holds_numbers
+from distimp.panel.columns.dates import as_dates, settle_format
+from distimp.panel.columns.names import (
     ANOTHER_LABEL,
     Columns,
     find_key,
     require_column,
     require_date,
-    usual_keys,
 )
 from distimp.panel.options import Options
 from distimp.panel.universe import Condition, parse_universe
@@ -82,14 +81,6 @@ def find_keys(sample: Columns, options: Options) -> tuple[str, str | None]:
     date = require_date(options.date, sample if options.date else free, options.exclude)
     asset = find_key("asset", options.asset, sample if options.asset else free, options.exclude)
     return date, asset
-
-
-def floats_to_sample(names: Collection[str], options: Options) -> set[str]:
-    """The columns whose values `assign_roles` looks at even if they are floats."""
-    given = (options.date, options.asset, options.label_end, *options.transform.neutralise)
-    named = {name.strip().casefold() for name in given if name}
-    keys = {*usual_keys("date", names), *usual_keys("asset", names)}
-    return keys | {name for name in names if name.strip().casefold() in named}
 
 
 def _key_roles(sample: Columns, options: Options, known: Mapping[str, str]) -> Roles:

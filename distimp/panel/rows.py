@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError
-from distimp.panel.cells import MISSING_WORD, as_numbers, as_text, asset_codes
-from distimp.panel.dates import NO_DATE, PERIODS, as_dates, show_date
-from distimp.panel.keys import repeated_key
-from distimp.panel.names import Columns
+from distimp.panel.columns.cells import MISSING_WORD, as_numbers, as_text
+from distimp.panel.columns.dates import NO_DATE, PERIODS, as_dates, show_date
+from distimp.panel.columns.keys import EVERY_ROW, Keys, Order
+from distimp.panel.columns.names import Columns
 from distimp.panel.roles import Roles
 from distimp.panel.universe import in_universe
-
-Order = np.ndarray | slice
 
 
 @dataclass(frozen=True)
@@ -45,10 +43,11 @@ def padding_rows(features: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
 
 def sort_rows(columns: Columns, roles: Roles, padding: np.ndarray) -> Rows:
     """Check and convert the key columns, without `padding` and rows outside the universe."""
-    date = as_dates(columns[roles.date], roles.date, roles.date_format)
-    kept, left_out = _kept_rows(columns, roles, padding, len(date))
-    order, asset = _key_order(columns, roles, date, kept)
-    date = date[order]
+    kept, left_out = _kept_rows(columns, roles, padding)
+    keys = Keys.of_rows(columns, roles.date, roles.asset, roles.date_format, "the data", kept)
+    order = keys.order if isinstance(kept, slice) else kept[keys.order]
+    date = keys.date[keys.order]
+    asset = pd.util.hash_array(keys.assets, categorize=False)[keys.stock[keys.order]]
     coded = {name: _categorical(columns[name])[order] for name in roles.keys if name in roles.coded}
     end = _label_ends(columns, roles, order, date) if roles.label_end else None
     target = _targets(columns[roles.target], roles, order, coded, end, left_out)
@@ -60,39 +59,13 @@ def sort_rows(columns: Columns, roles: Roles, padding: np.ndarray) -> Rows:
     return Rows(order, date, end, asset, target, weight, coded, exposures, +left_out)
 
 
-def _kept_rows(
-    columns: Columns, roles: Roles, padding: np.ndarray, n_rows: int
-) -> tuple[Order, Counter[str]]:
+def _kept_rows(columns: Columns, roles: Roles, padding: np.ndarray) -> tuple[Order, Counter[str]]:
+    n_rows = len(columns[roles.date])
     keep = in_universe(roles.universe, columns) if roles.universe else np.ones(n_rows, bool)
     inside = int(keep.sum())
     keep[padding] = False
     left_out = Counter(universe=n_rows - inside, padding=inside - int(keep.sum()))
-    return slice(None) if keep.all() else np.flatnonzero(keep), left_out
-
-
-def _key_order(
-    columns: Columns, roles: Roles, date: np.ndarray, kept: Order
-) -> tuple[Order, np.ndarray]:
-    """The order of the kept rows, and in that order the hashes of their assets."""
-    asset, names = np.zeros(len(date), np.int32), np.array([""], object)
-    if roles.asset:
-        asset, names = asset_codes(columns[roles.asset])
-    date, asset = date[kept], asset[kept]
-    for name, missing in ((roles.date, date == NO_DATE), (roles.asset, asset < 0)):
-        if missing.any():
-            raise InputError(
-                f"Column {name!r} is empty in {missing.sum():,} rows that have factor values. "
-                "Every row needs its date and asset: fill them in, or delete those rows."
-            )
-    hashes = pd.util.hash_array(names, categorize=False)
-    later, same = date[1:] > date[:-1], date[1:] == date[:-1]
-    if (later | (same & (asset[1:] > asset[:-1]))).all():
-        return kept, hashes[asset]
-    key = pd.factorize(date, sort=True)[0] * len(names) + asset
-    order = np.argsort(key)
-    if len(twice := order[1:][np.diff(key[order]) == 0]):
-        raise repeated_key(date[twice[0]], roles.date_format, names[asset[twice[0]]], "the data")
-    return order if isinstance(kept, slice) else kept[order], hashes[asset[order]]
+    return EVERY_ROW if keep.all() else np.flatnonzero(keep), left_out
 
 
 def _categorical(column: pd.Series) -> pd.Categorical:

@@ -5,6 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+_CELLS_IN_CACHE = 1 << 18
+
 
 @dataclass(frozen=True)
 class Spans:
@@ -43,3 +45,20 @@ class SlabReader(Protocol):
     def stop(self) -> int: ...
 
     def read(self) -> Slab: ...
+
+
+def dates_per_slab(is_series: bool) -> int:
+    """How many dates a reader spans, unless the files' order calls for more."""
+    return 4096 if is_series else 16
+
+
+def clear_infinite(values: np.ndarray) -> np.ndarray:
+    """Make infinite values NaN, in place, and count them for each feature."""
+    counts = np.zeros(len(values), np.int64)
+    step = max(1, _CELLS_IN_CACHE // max(1, values.shape[1]))
+    for first in range(0, len(values), step):
+        lines = values[first : first + step]
+        if (infinite := np.isinf(lines)).any():
+            counts[first : first + step] = infinite.sum(axis=1)
+            lines[infinite] = np.nan
+    return counts

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from distimp.jit import kernel
-from distimp.panel.guards import Evidence, inspect
+from distimp.panel.evidence import Evidence, inspect
 from distimp.panel.panel import Panel
 from distimp.panel.slab import Slab, SlabReader
 

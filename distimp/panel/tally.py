@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError
-from distimp.panel.dates import NO_DATE
+from distimp.panel.columns.dates import NO_DATE
 from distimp.panel.roles import Roles
 from distimp.panel.rows import Rows
 from distimp.panel.slab import Slab, Spans

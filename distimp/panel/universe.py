@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError
-from distimp.panel.cells import as_numbers, as_text, holds_numbers
-from distimp.panel.dates import NO_DATE, as_dates
-from distimp.panel.names import Columns, require_column
+from distimp.panel.columns.cells import as_numbers, as_text, holds_numbers
+from distimp.panel.columns.dates import NO_DATE, as_dates
+from distimp.panel.columns.names import Columns, require_column
 
 _COMPARE = {
     "==": operator.eq,

@@ -3,7 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import distimp as di
-from distimp.panel import spills
+from distimp.panel.files import spills
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import distimp as di
-from distimp.panel.guards import inspect, judge
+from distimp.panel.evidence import inspect
+from distimp.panel.guards import judge
 
 
 def market(n_dates=400, n_assets=40, seed=0):

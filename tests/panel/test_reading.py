@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import distimp as di
-from distimp.panel import text
+from distimp.panel.files import text
 
 FACTORS = ["市盈率", "G/PE", "size"]
 
@@ -181,8 +181,7 @@ def test_every_form_gives_the_importances_of_clean_parquet(long, tmp_path, asser
 
 def test_blocks_of_a_large_file_agree(long, tmp_path, assert_same, monkeypatch):
     monkeypatch.setattr(text, "_HEAD_BYTES", 2000)
-    monkeypatch.setattr(text, "_FIRST_BYTES", 2000)
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 999)
+    monkeypatch.setattr(text, "_WIDEST_BLOCK_BYTES", 999)
     long.loc[:150, "size"] = long["size"].round()
     saved = long.assign(size=[f"{v:.0f}" if v % 1 == 0 else f"{v:,}" for v in long["size"]])
     for encoding, suffix in [("utf-8", ""), ("gbk", ".gz"), ("utf-16", ".zip")]:
@@ -211,6 +210,7 @@ def test_a_series_split_over_files_is_a_series(tmp_path, assert_same):
         ("a.csv", "date,code,ep,ret\n1,A,1,1\n1,B\n2,A,1,1", "Expected 4 columns, got 2: 1,B"),
         ("a.csv", "date,ep,ep,ret\n1,1,1,1", "more than one column named 'ep'"),
         ("a.csv", "date,ep,ret\n", "has no rows"),
+        ("a.csv", "date,ep,ret", "has no rows"),
         ("a.csv", "", "holds no table"),
         ("a.csv.gz", "date,ep,ret\n1,1,1", "can't be read"),
         ("a.xlsx", "date,ep,ret\n1,1,1", "can't be read as excel"),
@@ -230,6 +230,33 @@ def test_options_settle_what_is_ambiguous(tmp_path, contents):
     panel = di.read_panel(tmp_path, "ret", horizon=1, **options)
     assert (panel.features, list(panel.dates.month)) == (("é",), [2, 3])
     np.testing.assert_allclose(contents(panel)["values"], [[1.234, 2.5]])
+
+
+def test_decimal_points_are_not_taken_for_thousands(tmp_path, contents):
+    frame = pd.DataFrame({"date": [1, 2, 3, 4], "ep": [1.234, 0.5, 2.125, 7.0], "ret": 0.1})
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    typed = frame.assign(ep=[1.234, "0,5", "2,125", "7,0"], ret="0,1")
+    typed.to_excel(tmp_path / "a.xlsx", index=False)
+    for name, decimal in [("a.csv", ","), ("a.xlsx", ","), ("a.xlsx", None)]:
+        panel = di.read_panel(tmp_path / name, "ret", horizon=1, decimal=decimal)
+        np.testing.assert_allclose(contents(panel)["values"], [frame.ep], rtol=1e-7)
+
+
+def test_matrices_that_begin_at_different_dates_and_stocks(long, tmp_path, assert_same):
+    long = long.rename(columns={"G/PE": "G_PE"})
+    long.loc[(long.index < 100) | (long.asset == "000002"), "G_PE"] = np.nan
+    for number, name in enumerate(long.columns[2:]):
+        matrix = long.pivot(index="date", columns="asset", values=name)
+        matrix = matrix.dropna(how="all").dropna(how="all", axis=1)
+        matrix.iloc[:: 1 - number % 2 * 2, ::-1].to_csv(tmp_path / f"{name}.csv")
+    paths = [tmp_path / f"{name}.csv" for name in long.columns[2:]]
+    assert_same(di.read_panel(paths, "ret", horizon=1), di.Panel(long, "ret", horizon=1))
+
+
+def test_a_header_with_line_breaks_and_separators_in_its_names(tmp_path):
+    text = 'date,"close\n[unit; yuan]","a;b;c",ret\n1,0.5,1.5,0.1\n2,0.25,2.5,0.2'
+    (tmp_path / "a.csv").write_bytes(text.encode())
+    assert di.read_panel(tmp_path, "ret", horizon=1).features == ("close\n[unit; yuan]", "a;b;c")
 
 
 def test_one_of_several_sheets_must_be_chosen(long, tmp_path):

@@ -8,8 +8,11 @@ import pyarrow as pa
 
 def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
     """Every column, in a type that holds all its cells: text, if nothing else does."""
+    distinct = [schema for schema, _ in groupby(schemas)]
+    if len(distinct) == 1:
+        return distinct[0]
     seen: dict[str, dict[pa.DataType, None]] = {}
-    for schema, _ in groupby(schemas):
+    for schema in distinct:
         for name, kind in zip(schema.names, schema.types, strict=True):
             seen.setdefault(name, {})[kind] = None
     return pa.schema({name: common_type(kinds) for name, kinds in seen.items()})
@@ -43,15 +46,19 @@ def _conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.table(columns, schema=schema)
 
 
-def plain_types(table: pa.Table) -> pa.Table:
+def plain_types(data: pa.Table | pa.RecordBatch) -> pa.Table:
     """Without pandas' metadata, and in types that every Arrow function takes."""
+    table = pa.table(data).replace_schema_metadata()
+    for place, kind in enumerate(table.schema.types):
+        if (plain := _plain(kind)) is not kind:
+            column = table[place].cast(plain, safe=False)
+            table = table.set_column(place, table.field(place).name, column)
+    return table
 
-    def plain(kind: pa.DataType) -> pa.DataType:
-        if pa.types.is_dictionary(kind):
-            return pa.dictionary(pa.int32(), plain(kind.value_type), kind.ordered)
-        if pa.types.is_decimal(kind):
-            return pa.float64()
-        return pa.string() if kind in (pa.string_view(), pa.large_string()) else kind
 
-    schema = pa.schema(zip(table.column_names, map(plain, table.schema.types), strict=True))
-    return _conform(table.replace_schema_metadata(), schema)
+def _plain(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(pa.int32(), _plain(kind.value_type), kind.ordered)
+    if pa.types.is_decimal(kind):
+        return pa.float64()
+    return pa.string() if pa.types.is_string_view(kind) or pa.types.is_large_string(kind) else kind

@@ -13,9 +13,11 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from distimp.errors import InputError, listing
-from distimp.panel.files import File
-from distimp.panel.names import UNNAMED
-from distimp.panel.text import Spelling, text_tables
+from distimp.panel.columns.names import UNNAMED
+from distimp.panel.columns.stacking import plain_types
+from distimp.panel.files.file import File
+from distimp.panel.files.spelling import Spelling
+from distimp.panel.files.text import text_tables
 
 _BATCH_CELLS = 1 << 23
 _ARROW_CODECS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd", "lz4": "lz4"}
@@ -27,7 +29,7 @@ def read_tables(file: File, spelling: Spelling, only: str | None = None) -> Iter
     with file.open() as handle:
         try:
             for table in _tables(file, _unpacked(handle, file), spelling, only):
-                yield table.select(_wanted(table.column_names, spelling, only))
+                yield table.select(_wanted(table.schema.names, spelling, only)) if only else table
         except _DAMAGE as error:
             raise InputError(f"{file} can't be read as {file.format}: {error}") from None
 
@@ -43,12 +45,11 @@ def _tables(file: File, stream: Any, spelling: Spelling, only: str | None) -> It
         yield from text_tables(text, str(file), replace(spelling, encoding="utf_8"))
     elif file.format == "feather":
         feather = pa.ipc.open_file(stream)
-        for batch in range(feather.num_record_batches):
-            yield pa.table(feather.get_batch(batch))
+        yield from map(plain_types, map(feather.get_batch, range(feather.num_record_batches)))
     else:
         parquet = pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
         names = _wanted(parquet.schema_arrow.names, spelling, only)
-        yield from map(pa.table, parquet.iter_batches(_BATCH_CELLS // len(names), columns=names))
+        yield from map(plain_types, parquet.iter_batches(_BATCH_CELLS // len(names), columns=names))
 
 
 def _wanted(names: list[str], spelling: Spelling, only: str | None) -> list[str]:
@@ -92,8 +93,12 @@ def _as_csv(sheet: CalamineSheet) -> str:
         for row in rows[top + 1 : bottom + 1]:
             row[column] = rows[top][column]
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in rows
-    )
+    csv.writer(text).writerows(map(_written, row) for row in rows)
     return text.getvalue()
+
+
+def _written(cell: object) -> object:
+    """Among text with decimal commas, 1.234 would pass for thousands; 1.23400e+00 can't."""
+    if not isinstance(cell, float):
+        return cell
+    return int(cell) if cell.is_integer() else f"{cell:.16e}"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError
-from distimp.panel.cells import as_text, factorize
+from distimp.panel.columns.cells import as_text, factorize
 
 NO_DATE = np.iinfo(np.int64).min
 PERIODS = "integer"

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
 
 import pandas as pd
 
 from distimp.errors import InputError, listing
-from distimp.panel.cells import as_text, holds_numbers, plain_name
+from distimp.panel.columns.cells import as_text, holds_numbers, plain_name
 
 Columns = Mapping[str, pd.Series]
 
@@ -66,11 +67,15 @@ def require_column(name: str, option: str, names: Collection[str]) -> str:
 
 def usual_keys(key: str, names: Iterable[str]) -> list[str]:
     """The columns with the most usual names for the "date" or the "asset"."""
-    plain = {name: plain_name(name) for name in names}
-    for usual in map(str.split, USUAL_NAMES[key]):
-        if found := [name for name in plain if plain[name] in usual]:
+    return list(_usual_keys(key, tuple(names)))
+
+
+@lru_cache(maxsize=16)  # many files have the same columns
+def _usual_keys(key: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    for usual in (set(rank.split()) for rank in USUAL_NAMES[key]):
+        if found := tuple(name for name in names if plain_name(name) in usual):
             return found
-    return []
+    return ()
 
 
 def find_key(

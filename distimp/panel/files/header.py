@@ -1,20 +1,22 @@
 """Work out from a table's first lines how it is written, and where its header is."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 from statistics import median_high, mode
 
 import pyarrow as pa
 
 from distimp.errors import InputError
-from distimp.panel.cells import parse_numbers
+from distimp.panel.columns.cells import parse_numbers
+from distimp.panel.columns.names import require_distinct
 
+MOST_COLUMNS = 50_000
 _FEWEST_LINES, _MOST_LINES, _ENOUGH_TEXT = 20, 100, 1 << 14
 _QLIB_GROUPS = {"feature", "label"}
+_QUOTED = re.compile(r'"(?<![^\t;|,\n]")[^"]*(?:""[^"]*)*"')
 
 Grid = list[list[str]]
 
@@ -29,33 +31,30 @@ class Header:
     rows: Grid
 
 
-def find_header(text: str, where: str) -> Header:
+def find_header(text: Iterable[str], where: str) -> Header:
     """The header is the first line that reaches about as far to the right as the rows do."""
-    try:
-        text = _first_lines(text)
-        delimiter = _delimiter(text)
-        grid, line_numbers = _split(text, delimiter)
-    except csv.Error as error:
-        raise InputError(f"{where} can't be read as a table: {error}.") from None
-    reaches = [max((n for n, cell in enumerate(row, 1) if cell), default=0) for row in grid]
+    lines = _first_lines(text)
+    delimiter = _delimiter(lines)
+    grid, line_numbers = _split(lines, delimiter, where)
+    reaches = list(map(_reach, grid))
     if max(reaches, default=0) < 2:
         raise InputError(f"{where} holds no table: it needs a header and at least two columns.")
     usual = median_high(reach for reach in reaches if reach > 1)
-    first = next(
-        line for line, reach in enumerate(reaches) if reach >= usual or _is_qlib(grid[line])
-    )
+    first = next(n for n, reach in enumerate(reaches) if reach >= usual or _is_qlib(grid[n]))
     names, last = grid[first], first
     if _is_qlib(names) and len(grid) > first + 2:
         names, last = _qlib_names(*grid[first : first + 3]), first + 2
-    rows = [row for row in grid[last + 1 :] if sum(map(bool, row)) > 1]
-    return Header(delimiter, _fit(names, rows), line_numbers[last], rows)
+    rows = [row for row in grid[last + 1 :] if len(row) - row.count("") > 1]
+    names = _fit([name.strip() for name in names], rows)
+    _require_usable(names, where)
+    return Header(delimiter, names, line_numbers[last], rows)
 
 
 def find_decimal(header: Header, where: str) -> str:
     """The decimal mark under which more of the first cells are numbers."""
-    cells = [cell for row in header.rows for cell in row]
-    if not any("," in cell for cell in cells):
+    if not any("," in "".join(row) for row in header.rows):
         return "."
+    cells = [cell.strip() for row in header.rows for cell in row]
     point, comma = (parse_numbers(pa.array(cells), mark) for mark in ".,")
     if point.null_count != comma.null_count:
         return "." if point.null_count < comma.null_count else ","
@@ -69,31 +68,40 @@ def find_decimal(header: Header, where: str) -> str:
     return "."
 
 
-def _first_lines(text: str) -> str:
-    for count, line_break in enumerate(re.finditer(r"\r\n?|\n", text), 1):
-        end = line_break.end()
-        if count >= (_FEWEST_LINES if end > _ENOUGH_TEXT else _MOST_LINES):
-            return text[:end]
-    return text
+def _first_lines(text: Iterable[str]) -> list[str]:
+    lines, size = list[str](), 0
+    for line in islice(text, _MOST_LINES):
+        lines.append(line if lines else line.removeprefix("\ufeff"))
+        size += len(line)
+        if size > _ENOUGH_TEXT and len(lines) >= _FEWEST_LINES:
+            break
+    return lines
 
 
-def _split(text: str, delimiter: str) -> tuple[Grid, list[int]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
-    lines = [([cell.strip() for cell in row], reader.line_num) for row in reader]
-    return [row for row, _ in lines], [number for _, number in lines]
-
-
-def _delimiter(text: str) -> str:
+def _delimiter(lines: list[str]) -> str:
     """The one that cuts most lines alike; in a tie, a comma is likelier to be a decimal mark."""
+    bare = _QUOTED.sub("", text).split("\n") if '"' in (text := "".join(lines)) else lines
 
     def agreement(delimiter: str) -> int:
-        if delimiter not in text:
-            return 0
-        widths = [len(row) for row in _split(text, delimiter)[0] if len(row) > 1]
-        return widths.count(mode(widths)) if widths else 0
+        counts = [line.count(delimiter) for line in bare if delimiter in line]
+        return counts.count(mode(counts)) if counts else 0
 
     best = max("\t;|,", key=agreement)
-    return best if agreement(best) else " "
+    return best if any(best in line for line in bare) else " "
+
+
+def _split(lines: list[str], delimiter: str, where: str) -> tuple[Grid, list[int]]:
+    """The rows, and the line on which each ends."""
+    reader = csv.reader(lines, delimiter=delimiter)
+    try:
+        rows = [(row, reader.line_num) for row in reader]
+    except csv.Error as error:
+        raise InputError(f"{where} can't be read as a table: {error}.") from None
+    return [row for row, _ in rows], [number for _, number in rows]
+
+
+def _reach(row: list[str]) -> int:
+    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
 
 
 def _is_qlib(row: list[str]) -> bool:
@@ -112,8 +120,16 @@ def _fit(names: list[str], rows: Grid) -> list[str]:
     """A name for each cell of a row, which may end in a separator or begin with R's row name."""
     width = mode(map(len, rows)) if rows else len(names)
     if width == len(names) + 1:
-        ends_empty = not any(row[-1] for row in rows if len(row) == width)
+        ends_empty = not any(row[-1].strip() for row in rows if len(row) == width)
         names = [*names, ""] if ends_empty else ["", *names]
     elif not any(names[width:]):
         names = names[:width]
     return [name or f"Unnamed: {place}" for place, name in enumerate(names)]
+
+
+def _require_usable(names: list[str], where: str) -> None:
+    if len(names) > MOST_COLUMNS:
+        raise InputError(
+            f"{where} has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. Split it."
+        )
+    require_distinct(names, where)

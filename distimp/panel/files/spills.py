@@ -1,5 +1,6 @@
 """Hold tables on disk in date order, and hand them back some dates at a time."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -10,13 +11,13 @@ import pandas as pd
 import pyarrow as pa
 
 from distimp.errors import InputError
-from distimp.panel.cells import as_text
-from distimp.panel.dates import NO_DATE, PERIODS, as_dates, date_index, settle_format
-from distimp.panel.files import File
-from distimp.panel.formats import read_tables
-from distimp.panel.frames import dates_per_slab
-from distimp.panel.layouts import Layout
-from distimp.panel.stacking import common_schema, common_type, stack
+from distimp.panel.columns.cells import as_text
+from distimp.panel.columns.dates import NO_DATE, PERIODS, as_dates, date_index, settle_format
+from distimp.panel.columns.stacking import common_schema, stack
+from distimp.panel.files.file import File
+from distimp.panel.files.formats import read_tables
+from distimp.panel.files.layouts import Layout
+from distimp.panel.slab import dates_per_slab
 from distimp.ranks import run_bounds
 
 CELLS_IN_MEMORY = 1 << 23
@@ -71,15 +72,9 @@ class Spiller:
 
     def types(self) -> dict[str, pa.DataType]:
         """The type of each column of the long table, whichever dates a part holds."""
-        types: dict[str, pa.DataType] = {}
-        for place, family in enumerate(self.layout.families):
-            date, *others = self._schema(place)
-            types[date.name] = date.type
-            if family.is_matrix:
-                kind = common_type({each.type for each in others})
-                types[min(family.names)] = pa.float64() if pa.types.is_boolean(kind) else kind
-            else:
-                types |= {each.name: each.type for each in others}
+        empty = (self._schema(place).empty_table() for place in self._spills)
+        sides = map(self.layout.side, self.layout.families, empty)
+        types = {each.name: each.type for side in sides for each in side.table.schema}
         asset = self.layout.keys.get("asset", "asset")
         keeps_type = len(self._spills) == 1 and pa.types.is_integer(types.get(asset, pa.null()))
         return types if keeps_type else types | {asset: pa.string()}
@@ -100,10 +95,11 @@ class Spiller:
         if (codes < 0).any():
             raise InputError(f"Column {date!r} has an empty cell. Fill it in, or delete the row.")
         table = table.drop_columns(date).take(np.argsort(codes, kind="stable"))
-        with pa.ipc.new_file(self._folder / name, table.schema) as writer:
+        path = self._folder / name
+        with path.open("wb") as sink, pa.ipc.new_file(sink, table.schema) as writer:
             writer.write_table(table.combine_chunks())
         texts = as_text(distinct).to_pylist()
-        return Spill(self._folder / name, table.schema, texts, np.bincount(codes))
+        return Spill(path, table.schema, texts, np.bincount(codes))
 
     def _settle_dates(self) -> None:
         date, periods = self.layout.keys["date"], set()
@@ -145,7 +141,7 @@ class Spiller:
         wanted = (spill.dates >= first) & (spill.dates < stop)
         if not wanted.any():
             return spill.schema.empty_table()
-        with pa.memory_map(str(spill.path)) as mapped:
+        with pa.memory_map(os.fsencode(spill.path)) as mapped:
             table = pa.ipc.open_file(mapped).read_all()
             table = table.take(np.flatnonzero(np.repeat(wanted, spill.counts)))
         dates = date_index(np.repeat(spill.dates[wanted], spill.counts[wanted]), self.date_format)

@@ -1,0 +1,1 @@
+"""From paths to the columns of one long table."""
