@@ -112,7 +112,7 @@ def _scratch_beside(out: Path) -> TemporaryDirectory[str]:
 
 def _tables(spiller: Spiller, recipe: Recipe | None) -> Iterator[tuple[pa.Table, np.ndarray]]:
     """The long table in parts of one schema, each with the bounds of its row groups."""
-    date, asset = (spiller.layout.keys.get(key, key) for key in ("date", "asset"))
+    date, asset = spiller.layout.keys["date"], spiller.layout.asset
     labels, types = None, spiller.types()
     if recipe:
         labels = _labels(spiller, recipe)

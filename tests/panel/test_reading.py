@@ -253,6 +253,17 @@ def test_matrices_that_begin_at_different_dates_and_stocks(long, tmp_path, asser
     assert_same(di.read_panel(paths, "ret", horizon=1), di.Panel(long, "ret", horizon=1))
 
 
+def test_matrices_name_their_keys_and_write_their_codes_as_they_like(tmp_path, contents):
+    (tmp_path / "ep.csv").write_text("截面,０００００１,０００００２\n20230317,0.5,0.25", "utf-8")
+    (tmp_path / "ret.csv").write_text(",2,1\n2023-03-17,0.2,0.1")
+    found = contents(di.read_panel(tmp_path, "ret", horizon=1))
+    assert (found["values"].tolist(), found["target"].tolist()) == ([[0.5, 0.25]], [0.1, 0.2])
+    (tmp_path / "ep.csv").rename(tmp_path / "asset.csv")
+    with pytest.raises(di.InputError, match="more than one column named 'asset'"):
+        di.read_panel(tmp_path, "ret", horizon=1)
+    assert di.read_panel(tmp_path, "ret", horizon=1, asset="code").features == ("asset",)
+
+
 def test_a_header_with_line_breaks_and_separators_in_its_names(tmp_path):
     text = 'date,"close\n[unit; yuan]","a;b;c",ret\n1,0.5,1.5,0.1\n2,0.25,2.5,0.2'
     (tmp_path / "a.csv").write_bytes(text.encode())

@@ -123,6 +123,7 @@ def asset_codes(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """
     codes, distinct = factorize(column)
     text = as_text(distinct, ("", "--", "NaN", "nan", "#N/A"))  # NA and NAN are tickers
+    text = pc.utf8_normalize(text, "NFKC")  # full-width digits
     text = pc.replace_substring_regex(text, r"""^(?:'|=")?(\d+)(?:\.0|")?$""", r"\1")
     short = pc.match_substring_regex(text, r"^(0|[1-9]\d{0,4})$")
     text = pc.if_else(short, pc.utf8_lpad(text, 6, "0"), text)

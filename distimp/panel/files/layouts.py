@@ -50,6 +50,11 @@ class Layout:
     keys: dict[str, str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def asset(self) -> str:
+        """What the asset's column is called; a matrix gives it no name."""
+        return self.keys.get("asset", self.spelling.asset or "asset")
+
     def add(self, file: File, table: pa.Table, stems: Collection[str]) -> None:
         """Put a table in its family, with its keys in place."""
         stored = table.schema.names
@@ -81,15 +86,14 @@ class Layout:
         sides = map(self.side, self.families, tables)
         if len(self.families) == 1:
             return next(sides).frame()
-        return outer_join(sides, self.keys["date"], self.keys.get("asset", "asset"), date_format)
+        return outer_join(sides, self.keys["date"], self.asset, date_format)
 
     def side(self, family: Family, table: pa.Table) -> Side:
         """A family's table in long form."""
-        asset = self.keys.get("asset", "asset")
         if family.is_matrix:
-            table = melt(table, asset, min(family.names))
+            table = melt(table, self.asset, min(family.names))
         elif family.asset_is_name and len(family.files) == 1:
-            table = table.drop_columns(asset)
+            table = table.drop_columns(self.asset)
         return Side(table, str(next(iter(family.files))))
 
     def _is_matrix(self, names: list[str], stems: Collection[str]) -> bool:
@@ -103,13 +107,14 @@ class Layout:
 
     def _add_matrix(self, file: File, table: pa.Table) -> None:
         self.notes["matrix"] = "Files with a column for each stock were read as one factor each."
-        date = self._find(table, "date") or table.schema.names[0]
-        factor = self.matrix_name if self.lone_matrix else file.stem
-        keys, names = {date, *dict(file.keys)}, table.schema.names
-        stocks = [
-            n for n, name in enumerate(names) if not (name in keys or UNNAMED.fullmatch(name))
-        ]
+        names = table.schema.names
+        if (date := self._find(table, "date")) is None:
+            date = names[0]
+            self.keys.setdefault("date", self.spelling.date or "date")
+        keys = {date, *dict(file.keys), *filter(UNNAMED.fullmatch, names)}
+        stocks = [n for n, name in enumerate(names) if name not in keys]
         table = self._rename(table.select([names.index(date), *stocks]), "date", date)
+        factor = self.matrix_name if self.lone_matrix else file.stem
         self._family(file, {factor}, True).parts.append(table)
 
     def _with_keys(self, file: File, table: pa.Table) -> tuple[pa.Table, bool]:

@@ -3,12 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
+from distimp.panel.columns.names import require_distinct
 from distimp.panel.columns.stacking import common_type
 
 
 def melt(matrix: pa.Table, asset: str, factor: str) -> pa.Table:
     """A row for each cell, date by date; the matrix's first column is the date."""
     date, *stocks = matrix.schema.names
+    require_distinct([date, asset, factor], f"With its keys, the matrix of {factor!r}")
     dates = matrix[0].combine_chunks()
     dates = dates.dictionary_encode() if pa.types.is_string(dates.type) else dates
     day = np.repeat(np.arange(len(matrix), dtype=np.int32), len(stocks))

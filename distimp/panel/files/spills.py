@@ -75,7 +75,7 @@ class Spiller:
         empty = (self._schema(place).empty_table() for place in self._spills)
         sides = map(self.layout.side, self.layout.families, empty)
         types = {each.name: each.type for side in sides for each in side.table.schema}
-        asset = self.layout.keys.get("asset", "asset")
+        asset = self.layout.asset
         keeps_type = len(self._spills) == 1 and pa.types.is_integer(types.get(asset, pa.null()))
         return types if keeps_type else types | {asset: pa.string()}
 
