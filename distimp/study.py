@@ -14,7 +14,8 @@ from distimp.errors import InputError
 from distimp.execute import identity
 from distimp.execute.budget import Budget, Description, describe
 from distimp.execute.recording import make_record, make_settings
-from distimp.execute.runner import Graphs, Runner, Work, open_runner
+from distimp.execute.runner import Runner, open_runner
+from distimp.execute.sharing import Graphs, Work
 from distimp.measure.choices import Scoring, make_recipe
 from distimp.measure.weighting import Weighting
 from distimp.panel.panel import Panel
@@ -122,24 +123,30 @@ class Study:
             for alert in record.alerts:
                 warnings.warn(alert, stacklevel=2)
             names = self._names(settings, survey) if folder else self._unique_names()
-            parts = {}
             if folder:
                 folder.begin(record, names)
-                parts = {name: folder.read(name) for name in names if folder.has(name)}
-            missing = [place for place, name in enumerate(names) if name not in parts]
-
-            def keep(place: int, part: WindowResult) -> None:
-                name = names[missing[place]]
-                parts[name] = part
-                if folder and not folder.has(name):
-                    folder.write(name, part)
-
-            runner.windows(self.recipe, self.grouper, [works[place] for place in missing], keep)
-            result = Result([parts[name] for name in names], record, names)
+            parts = self._compute(runner, dict(zip(names, works, strict=True)), folder)
+            result = Result(parts, record, names)
             if folder:
                 with folder.writing():
                     storage.write_summary(result.summary(), folder.path)
             return result
+
+    def _compute(
+        self, runner: Runner, works: dict[str, Work], folder: Folder | None
+    ) -> list[WindowResult]:
+        """Each window, by name: read from the folder, or else computed and saved there."""
+        parts = {name: folder.read(name) for name in works if folder and folder.has(name)}
+        missing = [name for name in works if name not in parts]
+
+        def keep(place: int, part: WindowResult) -> None:
+            name = missing[place]
+            parts[name] = part
+            if folder and not folder.has(name):
+                folder.write(name, part)
+
+        runner.windows(self.recipe, self.grouper, [works[name] for name in missing], keep)
+        return [parts[name] for name in works]
 
     def _first_pass(self, runner: Runner, digest: bool) -> tuple[Survey, list[Work]]:
         survey = runner.survey(digest)
@@ -190,7 +197,7 @@ def importance(
         Any scikit-learn-compatible estimator or pipeline, or a name such as "lightgbm". By
         default distimp's own forest. It is copied, never changed.
     model_params : dict, optional
-        Parameters to set on that copy.
+        Parameters to set on that copy. A name that the model would ignore is refused.
     methods : sequence of str, optional
         From "mdi", "mda", "conditional_mda", "sfi" and "drop", each also with the prefix
         "clustered_". By default "mdi" (if the model has it), "mda" and "clustered_mda".

@@ -72,6 +72,7 @@ def test_numbers_depend_on_the_seed_and_not_on_threads_or_other_methods():
     assert not hasattr(forest, "ensemble_") and forest.random_state is None
 
 
+@pytest.mark.filterwarnings("error:X does not have valid feature names")
 def test_the_library_prints_nothing(capfd):
     run(make_frame(), "lightgbm", model_params={"n_estimators": 2})
     assert capfd.readouterr() == ("", "")

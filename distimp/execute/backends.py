@@ -2,19 +2,20 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, Protocol
 
 import dask
 import dask.threaded
-from dask.callbacks import Callback
 from dask.delayed import Delayed
+from dask.local import SynchronousExecutor
 from dask.system import CPU_COUNT
 
 from distimp.errors import RunError
 from distimp.execute.graph import WindowGraph
+from distimp.execute.threads import one_thread
 
 
 class LostError(RunError):
@@ -61,13 +62,18 @@ class Backend(Protocol):
 
 
 class Threads:
-    """Dask's threaded scheduler, with one pool for all the windows in flight."""
+    """Dask's threaded scheduler, with one pool for all the windows in flight.
+
+    With no threads, tasks run in the caller's as they are submitted.
+    """
 
     def __init__(self, n_threads: int, n_windows: int) -> None:
-        self._n_windows = n_windows
-        self._pool = ThreadPoolExecutor(n_threads, "distimp")
-        self._drivers = ThreadPoolExecutor(n_windows + 1, "distimp-window")
-        self._stopped = threading.Event()
+        self._n_windows, self._stopped = n_windows, threading.Event()
+        self._pool: Any = SynchronousExecutor()
+        self._drivers: Executor = self._pool
+        if n_threads:
+            self._pool = ThreadPoolExecutor(n_threads, "distimp")
+            self._drivers = ThreadPoolExecutor(n_windows + 1, "distimp-window")
 
     def prepare(self, wait: Wait) -> None:
         pass
@@ -95,20 +101,24 @@ class Threads:
 
     def close(self) -> None:
         self._stopped.set()
-        self._pool.shutdown(wait=False)
+        self._pool.shutdown(wait=False, cancel_futures=True)
         self._drivers.shutdown(wait=False)
 
     def _start(
         self, tasks: Sequence[Delayed], finish: Callable[[Any], Any], steps: Sequence[Delayed]
     ) -> Running:
         waiting, n_steps = {step.key for step in steps}, len(steps)
-        callback = Callback(pretask=self._go_on, posttask=lambda key, *_: waiting.discard(key))
-        # `dask.compute` would import distributed, which takes longer than a small study.
         graph = {key: node for task in tasks for key, node in task.dask.items()}
-        keys, options = [task.key for task in tasks], {"callbacks": [callback._callback]}
-        future = self._drivers.submit(
-            lambda: finish(dask.threaded.get(graph, keys, pool=self._pool, **options))
-        )
+        # Dask's five hooks; the third comes before each task, and the fourth after.
+        hooks = None, None, self._go_on, lambda key, *_: waiting.discard(key), None
+
+        @one_thread()  # held from task to task, which spares each the setting of it
+        def compute() -> Any:
+            # `dask.compute` would import distributed, which takes longer than a small study.
+            keys = [task.key for task in tasks]
+            return finish(dask.threaded.get(graph, keys, pool=self._pool, callbacks=[hooks]))
+
+        future = self._drivers.submit(compute)
         return Running(future, lambda: n_steps - len(waiting))
 
     def _go_on(self, *_: Any) -> None:

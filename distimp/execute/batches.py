@@ -8,11 +8,14 @@ import numpy as np
 
 from distimp.measure.evaluation import Batch
 from distimp.measure.fitting import has_fast_path
+from distimp.measure.methods import REFITS
 from distimp.measure.recipe import Recipe
+from distimp.trees.forest import Forest
 
 _DATES_IN_A_BATCH, _MOST_DATE_BATCHES = 12, 8
 _FEATURES_IN_A_BATCH, _MOST_UNIT_BATCHES = 8, 64
 _SERIES_PREDICTIONS = 20_000_000
+_QUICK_MODELS, _SLIGHT_VALUES = {"LinearRegression", "LogisticRegression", "Ridge"}, 150_000
 
 
 def shuffle_batches(recipe: Recipe, dates: np.ndarray) -> list[Batch]:
@@ -32,9 +35,18 @@ def shuffle_batches(recipe: Recipe, dates: np.ndarray) -> list[Batch]:
 
 def refit_batches(recipe: Recipe, dates: np.ndarray) -> list[Batch]:
     """By groups, as each needs a fit of its own."""
-    return (
-        _by_units(dates, len(recipe.features)) if recipe.doing("fit_alone", "fit_without") else []
-    )
+    return _by_units(dates, len(recipe.features)) if recipe.doing(*REFITS) else []
+
+
+def is_slight(recipe: Recipe, n_rows: int) -> bool:
+    """Whether a fit reads so few values that it is mostly Python, at which threads take turns."""
+    model, width = recipe.model, len(recipe.features)
+    if isinstance(model, Forest):
+        forest = model.settings(n_rows, width)
+        width += forest.n_trees * forest.limits.max_features
+    elif type(model).__name__ not in _QUICK_MODELS:
+        return False
+    return n_rows * width * recipe.n_repeats < _SLIGHT_VALUES
 
 
 def _by_units(dates: np.ndarray, wanted: float) -> list[Batch]:

@@ -10,7 +10,9 @@ from dask.utils import format_bytes
 
 from distimp.errors import InputError
 from distimp.execute import footprint
+from distimp.execute.batches import is_slight
 from distimp.execute.graph import count_tasks
+from distimp.measure.methods import REFITS
 from distimp.measure.recipe import Recipe
 from distimp.panel.panel import Panel
 from distimp.plan.groups import Grouper
@@ -86,6 +88,7 @@ class Budget:
     n_folds: int
     n_windows: int
     refits: bool  # whether a fold has work for any number of threads at a fit's peak
+    is_slight: bool = False  # whether threads would only slow it down
 
     @classmethod
     def of(cls, panel: Panel, recipe: Recipe, plans: Sequence[WindowPlan]) -> Self:
@@ -105,7 +108,8 @@ class Budget:
             results=footprint.result_bytes(recipe, plans),
             n_folds=len(plans[0].folds),
             n_windows=len(plans),
-            refits=bool(recipe.doing("fit_alone", "fit_without")),
+            refits=bool(recipe.doing(*REFITS)),
+            is_slight=is_slight(recipe, train),
         )
 
     @classmethod
@@ -120,10 +124,13 @@ class Budget:
         return footprint.PROCESS + self.window + (windows - 1) * self.step + fits * self.task
 
     def on_this_machine(self, threads: int) -> tuple[int, int]:
-        """The threads to use and the windows to have in flight; fewer if memory is short."""
+        """The threads to use and the windows to have in flight; fewer if memory is short.
+
+        No threads means the caller's own.
+        """
         wanted = self._keeping_busy(threads)
         if self.need(threads, wanted) + self.results < _ANY_MACHINE_HAS:
-            return threads, wanted
+            return (0, 1) if self.is_slight else (threads, wanted)
         limit, free = _machine_memory()
         self._require(self.need(1) + self.results, limit, "this machine has", "a larger machine")
         free -= self.results
@@ -170,7 +177,7 @@ def describe(
 ) -> Description:
     """Count a study's work without reading a factor or building a graph."""
     budget, counts = Budget.of(panel, recipe, plans), [c for plan in plans for c in plan.counts]
-    refits = len(recipe.doing("fit_alone", "fit_without")) * len(recipe.features)
+    refits = len(recipe.doing(*REFITS)) * len(recipe.features)
     return Description(
         windows=len(plans),
         folds=len(counts),

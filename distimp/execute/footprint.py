@@ -78,7 +78,8 @@ def _leaves(recipe: Recipe, n_rows: int) -> int:
         sizes = forest_sizes(np.ones(n_rows, np.int8))
         own |= {name: sizes[name] for name in recipe.sized}
     tree = own["estimator"].get_params() if hasattr(own.get("estimator"), "get_params") else own
-    if (leaf := _as_rows(tree.get("min_samples_leaf"), n_rows)) is None:
+    leaf = _as_rows(tree.get("min_samples_leaf"), n_rows)
+    if leaf is None or "num_leaves" in own:  # LightGBM takes the name as an alias
         return 0
     drawn = _as_rows(own.get("max_samples"), n_rows) or n_rows
     distinct = -n_rows * np.expm1(-drawn / n_rows) if own.get("bootstrap") else drawn

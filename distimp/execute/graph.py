@@ -3,20 +3,14 @@
 load -> sums -> groups (fold) -> fit (fold) -> shuffle or refit (fold x batch) -> gather -> reduce
 """
 
-import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
-from typing import Any
 
 import numpy as np
-from dask.core import flatten
-from dask.delayed import Delayed, delayed
+from dask.delayed import Delayed
 
-from distimp.errors import InputError, RunError
 from distimp.execute.batches import refit_batches, shuffle_batches
-from distimp.execute.threads import one_thread
+from distimp.execute.steps import task
 from distimp.measure.evaluation import market_levels, refit_batch, shuffle_batch
 from distimp.measure.fitting import Fitted, fit_fold
 from distimp.measure.outcome import gather_fold
@@ -53,44 +47,6 @@ class WindowGraph:
     loaded: Sequence[Loaded]
 
 
-class Step:
-    """A task's function: on one thread, and saying where it was if it fails.
-
-    Settings are bound here, so that Dask neither searches nor hashes them.
-    """
-
-    def __init__(self, function: Callable[..., Any], where: str, *settings: Any) -> None:
-        self.function, self.where, self.settings = function, where, settings
-
-    def __call__(self, *arguments: Any) -> Any:
-        try:
-            with one_thread():
-                return self.function(*self.settings, *arguments)
-        except InputError:
-            raise
-        except Exception as error:
-            raise RunError(f"In {self.where}: {type(error).__name__}: {error}") from error
-
-
-def _task(
-    name: str, where: str, function: Callable[..., Any], *settings: Any
-) -> Callable[..., Delayed]:
-    """Inputs go to Dask one by one, as it optimises the whole graph behind any list of them."""
-
-    def call(*inputs: Delayed | list[Delayed]) -> Delayed:
-        sizes = [len(each) if isinstance(each, list) else None for each in inputs]
-        regrouping = partial(_regrouped, function, [None] * len(settings) + sizes)
-        step = delayed(Step(regrouping, where, *settings), name=name, traverse=False)
-        return step(*flatten(inputs), dask_key_name=f"{name}-{uuid.uuid4().hex}")
-
-    return call
-
-
-def _regrouped(function: Callable[..., Any], sizes: list[int | None], *arguments: Any) -> Any:
-    flat = iter(arguments)
-    return function(*[next(flat) if size is None else list(islice(flat, size)) for size in sizes])
-
-
 def count_tasks(panel: Panel, recipe: Recipe, grouper: Grouper, plans: Sequence[WindowPlan]) -> int:
     """The tasks of the first pass and of all windows, without building them."""
     starts = np.array([reader.start for reader in panel.readers])
@@ -109,7 +65,7 @@ def count_tasks(panel: Panel, recipe: Recipe, grouper: Grouper, plans: Sequence[
 def survey_tasks(panel: Panel, digest: bool) -> list[Delayed]:
     """The first pass."""
     return [
-        _task("survey", _reading(panel, reader), survey, reader, panel.is_series, digest)()
+        task("survey", _reading(panel, reader), survey, reader, panel.is_series, digest)()
         for reader in panel.readers
     ]
 
@@ -117,8 +73,8 @@ def survey_tasks(panel: Panel, digest: bool) -> list[Delayed]:
 def load_tasks(panel: Panel, reader: SlabReader, kinds: np.ndarray) -> Loaded:
     """Read, prepare and rank some dates, and take their correlation sums."""
     where = _reading(panel, reader)
-    block = _task("load", where, load_block, reader, panel.preparation, kinds)()
-    return Loaded(reader.start, reader.stop, block, _task("sums", where, shared_sums)(block))
+    block = task("load", where, load_block, reader, panel.preparation, kinds)()
+    return Loaded(reader.start, reader.stop, block, task("sums", where, shared_sums)(block))
 
 
 def window_graph(
@@ -128,10 +84,10 @@ def window_graph(
     where = f"window {plan.label}"
     blocks, sums = [part.block for part in loaded], [part.sums for part in loaded]
     labelling = plan.window, recipe.ranks_target, recipe.class_values
-    rows = _task("rows", where, window_rows, *labelling)(blocks)
+    rows = task("rows", where, window_rows, *labelling)(blocks)
 
     def grouping(dates: np.ndarray) -> Delayed:
-        return _task("groups", where, group_features, grouper, dates)(blocks, sums)
+        return task("groups", where, group_features, grouper, dates)(blocks, sums)
 
     groupings = [grouping(plan.dates_with("train", fold)) for fold in plan.folds]
     folds = [
@@ -144,11 +100,11 @@ def window_graph(
         )
         for fold, groups in zip(plan.folds, groupings, strict=True)
     ]
-    consensus = _task("consensus", where, find_consensus, grouper, recipe.features)(
+    consensus = task("consensus", where, find_consensus, grouper, recipe.features)(
         groupings, [grouping(half) for half in _halves(grouper, plan)]
     )
-    feedback = _task("feedback", where, measure_feedback, plan)(rows, blocks)
-    result = _task("reduce", where, reduce_window, recipe, plan, kinds)(consensus, folds, feedback)
+    feedback = task("feedback", where, measure_feedback, plan)(rows, blocks)
+    result = task("reduce", where, reduce_window, recipe, plan, kinds)(consensus, folds, feedback)
     return WindowGraph(result, folds, loaded)
 
 
@@ -162,19 +118,19 @@ def _fold_graph(
     job: Job, where: str, groups: Delayed, rows: Delayed, loaded: Sequence[Loaded]
 ) -> Delayed:
     blocks = [part.block for part in loaded]
-    fitted = _task("fit", where, _fit_once_grouped, job)(groups, rows, blocks)
-    levels = _task("levels", where, market_levels, job)(blocks)
+    fitted = task("fit", where, _fit_once_grouped, job)(groups, rows, blocks)
+    levels = task("levels", where, market_levels, job)(blocks)
     batches = [
-        _task("shuffle", where, shuffle_batch, job, batch)(
+        task("shuffle", where, shuffle_batch, job, batch)(
             fitted, groups, rows, levels, _holding(batch.dates, loaded)
         )
         for batch in shuffle_batches(job.recipe, job.test_dates)
     ]
     batches += [
-        _task("refit", where, refit_batch, job, batch)(fitted, groups, rows, blocks)
+        task("refit", where, refit_batch, job, batch)(groups, rows, blocks)
         for batch in refit_batches(job.recipe, job.test_dates)
     ]
-    return _task("gather", where, gather_fold, job)(fitted, groups, batches)
+    return task("gather", where, gather_fold, job)(fitted, groups, batches)
 
 
 def _fit_once_grouped(job: Job, groups: Grouping, rows: Rows, blocks: Sequence[Block]) -> Fitted:

@@ -29,7 +29,7 @@ _READS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 def versions(model: Any) -> dict[str, str]:
     """The versions of distimp and of the libraries that compute the numbers."""
-    libraries = {models.library(part) for part in models.parts(model)} | {"numpy", "sklearn"}
+    libraries = {"numpy", "sklearn"}.union(*map(models.lineage, models.parts(model))) - {"__main__"}
     found = {
         name: getattr(sys.modules.get(name), "__version__", None) for name in sorted(libraries)
     }

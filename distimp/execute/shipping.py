@@ -20,7 +20,7 @@ from dask.task_spec import Task
 from distributed import Worker, get_worker
 
 from distimp.errors import InputError, RunError
-from distimp.execute.graph import Step
+from distimp.execute.steps import Step
 from distimp.measure.fitting import Fitted
 from distimp.measure.rows import Rows
 from distimp.panel.block import Block

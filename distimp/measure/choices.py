@@ -126,9 +126,8 @@ def _choose_methods(names: Iterable[str] | None, model: Any) -> tuple[Method, ..
 
 
 def _choose_score(panel: Panel, scoring: Scoring, model: Any, classes: np.ndarray | None) -> Score:
-    widest = int(panel.rows_per_date.max())
     if scoring is None:
-        comparable = widest >= SCORES["rank_ic"].fewest_rows
+        comparable = panel.rows_per_date.max() >= SCORES["rank_ic"].fewest_rows
         scoring = "log_loss" if classes is not None else "rank_ic" if comparable else "mse"
     if callable(scoring):
         score = _users_score(scoring, classes, panel.has_weights)
@@ -136,6 +135,11 @@ def _choose_score(panel: Panel, scoring: Scoring, model: Any, classes: np.ndarra
         score = SCORES[scoring]
     else:
         raise InputError(f"Unknown scoring {scoring!r}; choose from {listing(SCORES)}.")
+    _check_score(panel, score, model, classes)
+    return score
+
+
+def _check_score(panel: Panel, score: Score, model: Any, classes: np.ndarray | None) -> None:
     if score.needs_classes and classes is None:
         raise InputError(f"scoring={score.name!r} needs a target with classes and a classifier.")
     if score.name == "log_loss" and not models.offers(model, "predict_proba"):
@@ -149,12 +153,12 @@ def _choose_score(panel: Panel, scoring: Scoring, model: Any, classes: np.ndarra
             f"scoring={score.name!r} needs classes in an order, but {panel.target!r} holds text. "
             "Number the classes from lowest to highest, or use 'log_loss' or 'auc'."
         )
+    widest = int(panel.rows_per_date.max())
     if not panel.is_series and widest < score.fewest_rows:
         raise InputError(
             f"scoring={score.name!r} needs {score.fewest_rows} assets on a date, but no date has "
             f"more than {widest}. Use scoring='mse'."
         )
-    return score
 
 
 def _users_score(

@@ -8,7 +8,7 @@ import numpy as np
 
 from distimp.measure.donors import Guides, Shuffle
 from distimp.measure.fitting import Fitted, fit_fold
-from distimp.measure.methods import Method
+from distimp.measure.methods import REFITS, Method
 from distimp.measure.recipe import Job
 from distimp.measure.rows import Rows
 from distimp.panel.block import Block, levels_on
@@ -36,7 +36,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Patch:
-    """Part of a fold's table of one method's importances, or of its SKILL_LINES."""
+    """Part of a fold's table: of a shuffle's losses, a refit's scores, or its SKILL_LINES."""
 
     table: str
     lines: np.ndarray
@@ -87,28 +87,22 @@ def shuffle_batch(
 
 
 def refit_batch(
-    job: Job, batch: Batch, fitted: Fitted, grouping: Grouping, rows: Rows, blocks: Sequence[Block]
+    job: Job, batch: Batch, grouping: Grouping, rows: Rows, blocks: Sequence[Block]
 ) -> list[Patch]:
-    """The skill of each unit fitted alone, or the skill lost on fitting without it."""
-    test, score = rows.on(batch.dates), job.recipe.score
-    X = test.select(blocks).read()
+    """The score of a model fitted on each unit alone, or without it."""
+    test, recipe = rows.on(batch.dates), job.recipe
+    selection = test.select(blocks)
 
-    def scored(predictions: np.ndarray) -> np.ndarray:
-        return score.sign * score.of(predictions, test, job.recipe.is_series)[0]
+    def scored(features: np.ndarray) -> np.ndarray:
+        predictions = fit_fold(job, rows, blocks, features).predict(selection.read(features))
+        return recipe.score.of(predictions, test, recipe.is_series)[0]
 
-    def refitted(features: np.ndarray) -> np.ndarray:
-        return scored(fit_fold(job, rows, blocks, np.flatnonzero(features)).predict(X[features]))
-
-    full, constant = scored(fitted.predict(X)), scored(_constant(fitted, test))
     patches = []
-    for method in job.recipe.doing("fit_alone", "fit_without"):
-        labels = unit_labels(method, grouping)
+    for method in recipe.doing(*REFITS):
+        labels, alone = unit_labels(method, grouping), method.action == "fit_alone"
         units = batch.units(labels)
-        if method.action == "fit_alone":
-            values = [refitted(labels == unit) - constant for unit in units]
-        else:
-            values = [full - refitted(labels != unit) for unit in units]
-        table = np.reshape(values, (len(units), len(batch.dates)))
+        scores = [scored(np.flatnonzero((labels == unit) == alone)) for unit in units]
+        table = np.reshape(scores, (len(units), len(batch.dates)))
         patches.append(Patch(method.name, units, batch.dates, table))
     return patches
 
@@ -161,10 +155,6 @@ def _shuffle_chunk(
         predictions = fitted.predict_swapped(X, shuffle.donors(X, rows), slots, n_slots)
         scores = score.of(predictions, rows, is_series)
         losses.append(score.sign * (scores[0] - scores[1:]) + 0.0)  # + 0.0 clears negative zeros
-    baseline = score.of(_constant(fitted, rows), rows, is_series)[0]
+    baseline = score.of(np.tile(fitted.baseline, (1, len(rows), 1)), rows, is_series)[0]
     weight = np.add.reduceat(rows.weight, rows.bounds[:-1]) / np.diff(rows.bounds)
     return np.vstack([scores[0], baseline, weight, np.mean(losses, axis=0)])
-
-
-def _constant(fitted: Fitted, rows: Rows) -> np.ndarray:
-    return np.tile(fitted.baseline, (1, len(rows), 1))

@@ -50,7 +50,7 @@ class Fitted:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """1 x rows x outputs."""
-        return self.predict_swapped(X, X, np.full((1, len(X)), -1, np.int32), 0)
+        return self.predict_swapped(X, X, np.empty((0, len(X)), np.int32), 0)
 
 
 def has_fast_path(model: Any) -> bool:
@@ -111,7 +111,7 @@ def _baseline(train: Rows, classes: np.ndarray | None) -> tuple[np.ndarray, np.n
 def _labels(model: Any, target: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """The user's own labels, which `class_weight` may name; XGBoost insists on 0, 1, 2..."""
     unreadable = classes.dtype == object  # such as the intervals of `pandas.qcut`
-    if unreadable or any(models.derives_from(part, "xgboost") for part in models.parts(model)):
+    if unreadable or any("xgboost" in models.lineage(part) for part in models.parts(model)):
         return (np.cumsum(np.bincount(target) > 0) - 1)[target]
     return classes[target]
 
@@ -150,10 +150,10 @@ def _quicken(fitted: Fitted, model: Any, sample: np.ndarray) -> Fitted:
         return fitted
     # Test rows may have gaps where training rows had none.
     gappy = np.where(np.random.default_rng(0).random(sample.shape) < 0.2, np.nan, sample)
-    sample = filled(np.concatenate([sample, gappy], axis=1), fitted.fill)
-    own = fitted.predictor.predict(sample)
+    sample, quick = np.hstack([sample, gappy]), replace(fitted, predictor=fast, path=path)
+    own = fitted.predict(sample)
     # Boosters add up in float32.
-    if np.allclose(fast.predict(sample), own, rtol=0, atol=1e-5 * np.abs(own).max()):
-        return replace(fitted, predictor=fast, path=path)
+    if np.allclose(quick.predict(sample), own, rtol=0, atol=1e-5 * np.abs(own).max()):
+        return quick
     note = f"The fast path for {path} differed from the model's own predict, so the plain path ran."
     return replace(fitted, notes=(note,))

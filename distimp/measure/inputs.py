@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from distimp.errors import InputError, listing
-from distimp.measure.models import derives_from, library, parts
+from distimp.measure.models import library, lineage, parts
 from distimp.trees.convert import is_convertible
 
 _REFUSED_BY_BOOSTERS = re.compile(r'[\[\]{}<>":,\s]')
@@ -108,7 +108,7 @@ def filled(values: np.ndarray, fill: np.ndarray | None) -> np.ndarray:
 
 
 def _is_booster(model: Any) -> bool:
-    return derives_from(model, "lightgbm") or derives_from(model, "xgboost")
+    return bool({"lightgbm", "xgboost"} & lineage(model))
 
 
 def _for_boosters(features: Sequence[str], kept: set[str]) -> list[str]:

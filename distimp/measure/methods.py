@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Action = Literal["impurity", "shuffle", "shuffle_alike", "fit_alone", "fit_without"]
+REFITS: tuple[Action, ...] = ("fit_alone", "fit_without")
 
 
 @dataclass(frozen=True)

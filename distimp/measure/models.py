@@ -17,9 +17,9 @@ def library(model: Any) -> str:
     return type(model).__module__.partition(".")[0]
 
 
-def derives_from(model: Any, package: str) -> bool:
-    """Whether the model's class, or any of its parents, is this package's."""
-    return any(kind.__module__.partition(".")[0] == package for kind in type(model).__mro__)
+def lineage(model: Any) -> set[str]:
+    """The packages that define the model's class and its parents."""
+    return {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
 
 
 def parts(model: Any) -> list[Any]:
@@ -56,9 +56,9 @@ def fresh_copy(model: Any, seed: int, has_categories: bool) -> Any:
             changes.pop("n_jobs", None)  # already one thread, and deprecated in some estimators
         if parameters.get("random_state", seed) is None:
             changes["random_state"] = seed
-        if derives_from(part, "lightgbm") and not {"verbose", "verbosity"} & set(parameters):
+        if "lightgbm" in lineage(part) and not {"verbose", "verbosity"} & set(parameters):
             changes["verbose"] = -1  # it would print into the tables on stdout
-        if derives_from(part, "xgboost") and has_categories:
+        if "xgboost" in lineage(part) and has_categories:
             changes["enable_categorical"] = True
         if changes:
             part.set_params(**changes)
@@ -68,7 +68,7 @@ def fresh_copy(model: Any, seed: int, has_categories: bool) -> Any:
 def weigh_only(model: Any, labels: np.ndarray) -> None:
     """Drop the class weights of classes that a fold lacks, which LightGBM would refuse."""
     for part in parts(model):
-        if derives_from(part, "lightgbm") and isinstance(part.class_weight, dict):
+        if "lightgbm" in lineage(part) and isinstance(part.class_weight, dict):
             present = np.unique(labels).tolist()
             part.class_weight = {k: w for k, w in part.class_weight.items() if k in present}
 

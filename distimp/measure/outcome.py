@@ -1,7 +1,8 @@
 """All that one fold measured, gathered from its batches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -31,17 +32,25 @@ def gather_fold(
     labels = {method.name: unit_labels(method, grouping) for method in job.recipe.methods}
     in_sample = [method.name for method in job.recipe.doing("impurity")]
     sizes = {name: units.max() + 1 for name, units in labels.items() if name not in in_sample}
-    by_date = {
-        name: np.full((size, len(job.test_dates)), np.nan)
-        for name, size in {SKILL: len(SKILL_LINES), **sizes}.items()
-    }
-    for patch in (patch for batch in batches for patch in batch):
-        columns = np.searchsorted(job.test_dates, patch.dates)
-        by_date[patch.table][np.ix_(patch.lines, columns)] = patch.values
+    by_date = _tables(job, {SKILL: len(SKILL_LINES), **sizes}, chain.from_iterable(batches))
     by_tree = np.empty((0, len(grouping.labels))) if fitted.by_tree is None else fitted.by_tree
     impurity = {name: _moments(by_tree, labels[name]) for name in in_sample}
     facts = len(by_tree), fitted.path, fitted.learned, fitted.notes
     return Outcome(job.test_dates, by_date, impurity, *facts)
+
+
+def _tables(job: Job, sizes: dict[str, int], patches: Iterable[Patch]) -> dict[str, np.ndarray]:
+    """A refit counts by what it gains on a constant, or loses against the full model."""
+    tables = {name: np.full((size, len(job.test_dates)), np.nan) for name, size in sizes.items()}
+    for patch in patches:
+        columns = np.searchsorted(job.test_dates, patch.dates)
+        tables[patch.table][np.ix_(patch.lines, columns)] = patch.values
+    (full, constant, _), sign = tables[SKILL], job.recipe.score.sign
+    for method in job.recipe.doing("fit_alone"):
+        tables[method.name] = sign * tables[method.name] - sign * constant
+    for method in job.recipe.doing("fit_without"):
+        tables[method.name] = sign * full - sign * tables[method.name]
+    return tables
 
 
 def _moments(by_tree: np.ndarray, labels: np.ndarray) -> np.ndarray:

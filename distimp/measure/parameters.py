@@ -26,9 +26,9 @@ def set_parameters(model: Any, parameters: Mapping[str, Any]) -> None:
 
 
 def _check(part: Any) -> None:
-    if models.derives_from(part, "lightgbm"):
+    if "lightgbm" in models.lineage(part):
         _settle_lightgbm(part)
-    elif models.derives_from(part, "xgboost") and getattr(part, "kwargs", None):
+    elif "xgboost" in models.lineage(part) and getattr(part, "kwargs", None):
         _require_known(part.kwargs, {*_xgboost_names(part), *_signature(part)})
     elif isinstance(part, Forest):
         part.settings(n_rows=1, n_features=1)

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
 
 from distimp.jit import kernel
 from distimp.measure.inputs import Inputs, filled
 from distimp.measure.models import classifies, last_step, library
+from distimp.trees import links
 
 _SCALERS = {"StandardScaler", "RobustScaler", "MinMaxScaler", "MaxAbsScaler"}
 _FAR = 2.0**100  # so far out that a step's shift is lost in rounding, and its scale is left
@@ -21,15 +21,13 @@ _FAR = 2.0**100  # so far out that a step's shift is lost in rounding, and its s
 class Predictor(Protocol):
     """A fitted model that reads float32 features x rows."""
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        """Rows x outputs: one output for a regressor, else the classes' probabilities."""
-
     def predict_swapped(
         self, X: np.ndarray, Z: np.ndarray, slots: np.ndarray, n_slots: int
     ) -> np.ndarray:
         """The plain prediction, then one for each slot with its features taken from `Z`.
 
-        Each line of `slots` gives every feature's slot, or -1.
+        Each line of `slots` gives every feature's slot, or -1. A prediction is rows x outputs: one
+        output for a regressor, else the classes' probabilities.
         """
 
 
@@ -39,9 +37,6 @@ class Plain:
 
     model: Any
     inputs: Inputs
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self._respond(self.inputs.matrix(X))
 
     def predict_swapped(
         self, X: np.ndarray, Z: np.ndarray, slots: np.ndarray, n_slots: int
@@ -66,12 +61,15 @@ class Plain:
         return response
 
     def _ask(self, data: Any) -> np.ndarray:
+        if isinstance(data, np.ndarray) and hasattr(self.model, "feature_names_in_"):
+            # LightGBM 4.6 makes up names for an array's columns, and then warns of their absence.
+            data = pd.DataFrame(data, columns=self.model.feature_names_in_, copy=False)
         if not classifies(self.model):
             return self.model.predict(data)
         if hasattr(self.model, "predict_proba"):
             return self.model.predict_proba(data)
         if hasattr(self.model, "decision_function"):  # keeps the order, for accuracy and AUC
-            return _probabilities(self.model.decision_function(data).reshape(len(data), -1))
+            return _probabilities(np.array(self.model.decision_function(data).T, float, ndmin=2))
         return self.model.predict(data)[:, None] == self.model.classes_
 
 
@@ -97,16 +95,12 @@ class Linear:
         fill = None if imputed is None else np.nan_to_num(imputed.astype(np.float32))
         return cls(coefficients @ scales, intercept + coefficients @ shift, classifies(model), fill)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.predict_swapped(X, X, np.empty((0, len(X)), np.int32), 0)[0]
-
     def predict_swapped(
         self, X: np.ndarray, Z: np.ndarray, slots: np.ndarray, n_slots: int
     ) -> np.ndarray:
         X, Z = filled(X, self.fill), filled(Z, self.fill)
         margins = _margins(self.coefficients, self.intercept, X, Z, slots, n_slots)
-        margins = margins.transpose(0, 2, 1)
-        return _probabilities(margins) if self.classifies else margins
+        return _probabilities(margins) if self.classifies else links.identity(margins)
 
 
 @dataclass(frozen=True)
@@ -114,9 +108,6 @@ class Constant:
     """The same prediction for every row: the baseline that a model has to beat."""
 
     value: np.ndarray
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.tile(self.value, (X.shape[1], 1))
 
     def predict_swapped(
         self, X: np.ndarray, Z: np.ndarray, slots: np.ndarray, n_slots: int
@@ -162,10 +153,7 @@ def _affine_map(steps: list[Any]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _probabilities(margins: np.ndarray) -> np.ndarray:
-    if margins.shape[-1] > 1:
-        return softmax(margins, axis=-1)
-    positive = expit(margins)
-    return np.concatenate([1 - positive, positive], axis=-1)
+    return (links.softmax if len(margins) > 1 else links.binary_logistic)(margins)
 
 
 @kernel
@@ -177,21 +165,21 @@ def _margins(
     slots: np.ndarray,
     n_slots: int,
 ) -> np.ndarray:
-    out = np.zeros((1 + n_slots, len(intercept), X.shape[1]))
+    out = np.zeros((len(intercept), 1 + n_slots, X.shape[1]))
     for output in range(len(intercept)):
-        plain = out[0, output]
+        plain = out[output, 0]
         for feature in range(len(X)):
             own, donor, weight = X[feature], Z[feature], coefficients[output, feature]
             for row in range(len(own)):
                 plain[row] += weight * own[row]
             for slot in slots[:, feature]:
-                moved = out[1 + slot, output]
+                moved = out[output, 1 + slot]
                 for row in range(len(own) if slot >= 0 else 0):
                     moved[row] += weight * (np.float64(donor[row]) - own[row])
         for row in range(len(plain)):
             plain[row] += intercept[output]
         for slot in range(n_slots):
-            moved = out[1 + slot, output]
+            moved = out[output, 1 + slot]
             for row in range(len(plain)):
                 moved[row] += plain[row]
     return out

@@ -28,11 +28,6 @@ class Rows:
         return Rows(*(array[which] for array in vars(self).values()))
 
     @property
-    def nbytes(self) -> int:
-        """The memory held."""
-        return sum(array.nbytes for array in vars(self).values())
-
-    @property
     def bounds(self) -> np.ndarray:
         """Where each date's rows start, and where the last ends."""
         return run_bounds(self.date)

@@ -82,8 +82,9 @@ class GivenGroups:
         }
         counts = Counter(feature for group in members.values() for feature in group)
         alone = [feature for feature in features if feature not in counts]
+        known = set(features)
         faults = {
-            "are not among the panel's features": [f for f in counts if f not in set(features)],
+            "are not among the panel's features": [f for f in counts if f not in known],
             "appear more than once": [f for f, count in counts.items() if count > 1],
             "have no features": [name for name, group in members.items() if not group],
             "name both a group and a feature outside all groups": [

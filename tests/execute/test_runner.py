@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -14,7 +15,8 @@ import psutil
 import pytest
 
 import distimp as di
-from distimp.execute import graph, runner
+from distimp.execute import batches, graph, runner
+from distimp.execute.backends import Threads
 from distimp.execute.runner import Runner
 from tests.execute import trials
 from tests.execute.trials import assert_same, cue, make_panel, run_cued, saved, until
@@ -87,7 +89,7 @@ def test_windows_that_finish_beside_a_failure_are_saved(client, monkeypatch):
     with pytest.raises(di.RunError, match="ZeroDivisionError"):
         di.importance(
             di.Panel(frame, "ret", horizon=1),
-            "ridge",
+            "tree",
             scoring=lambda y_true, y_pred: float(y_true @ y_pred) / (len(y_true) - 49),
             windows=di.Windows(40),
             client=client,
@@ -111,6 +113,30 @@ def test_each_block_is_loaded_once_and_let_go_when_no_window_needs_it(monkeypatc
         di.importance(panel, "ridge", windows=di.Windows(32, step=16), methods=["mda"])
     assert len(alive) == len(panel.readers) == 20
     assert max(peaks) <= 6
+
+
+def test_a_slight_study_stays_on_the_callers_thread_with_the_same_numbers(monkeypatch):
+    fit, seen = graph.fit_fold, set()
+    monkeypatch.setattr(graph, "fit_fold", lambda *a: seen.add(threading.get_ident()) or fit(*a))
+    slight = di.importance(make_panel(n_assets=20), **trials.FOREST)
+    assert seen == {threading.get_ident()}
+    monkeypatch.setattr(batches, "_SLIGHT_VALUES", 0)
+    assert_same(di.importance(make_panel(n_assets=20), **trials.FOREST), slight)
+    assert len(seen) > 1
+
+
+def test_tasks_that_wait_for_a_thread_never_start_once_the_run_has_ended(monkeypatch):
+    threads, release, started, submitted = Threads(1, 2), threading.Event(), [], []
+    submit = threads._pool.submit
+    monkeypatch.setattr(
+        threads._pool, "submit", lambda *a: submitted.append(future := submit(*a)) or future
+    )
+    task = dask.delayed(lambda: started.append(1) or release.wait(20))
+    runs = [threads.start_each([task()]) for _ in range(2)]
+    until(lambda: started and len(submitted) == 2)
+    threads.close()
+    release.set()
+    assert sum(run.future.exception(20) is None for run in runs) == len(started) == 1
 
 
 def test_progress_covers_the_first_pass_and_the_folds(client, monkeypatch):

@@ -71,3 +71,23 @@ def test_xgboost_takes_a_number_of_classes():
     for objective in "multi:softprob", "binary:logistic":
         model = XGBClassifier(n_estimators=2, objective=objective, num_class=3)
         assert run(frame, model, methods=["mdi"]).summary()["mean"].sum() == pytest.approx(1)
+
+
+class Tuned(LGBMRegressor):
+    pass
+
+
+def test_a_boosters_subclass_is_checked_quietened_and_versioned_as_the_booster(capfd):
+    result = run(make_frame(), Tuned(n_estimators=2), methods=["mdi"])
+    assert capfd.readouterr().out == "" and "lightgbm" in result.record.versions
+    with pytest.raises(di.InputError, match="Did you mean 'num_leaves'"):
+        run(make_frame(), Tuned(nmu_leaves=2))
+
+
+def test_an_alias_does_not_make_lightgbm_a_forest_in_the_memory_estimate():
+    panel = di.Panel(make_frame(), "ret", horizon=1)
+    one, other = (
+        di.Study(panel, "lightgbm", model_params={name: 2}).describe()
+        for name in ("min_samples_leaf", "min_child_samples")
+    )
+    assert one == other
