@@ -3,6 +3,7 @@
 import ast
 import csv
 import io
+from collections import Counter
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -17,11 +18,15 @@ def read_study_file(path: Path, takes_list: Mapping[str, bool]) -> dict[str, Any
 
     try:
         # Every value stays text, so that a column called `no` or `010` keeps its name.
-        content = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        text = path.read_bytes()
+        content = yaml.load(text, yaml.BaseLoader)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"The study file {path} can't be read: {error}") from error
     if not isinstance(content, dict):
         raise InputError(f"The study file {path} must hold lines such as `target: ret_20d`.")
+    keys = Counter(key.value.replace("-", "_") for key, _ in yaml.compose(text).value)
+    if twice := [key for key, count in keys.items() if count > 1]:  # YAML would keep the last
+        raise InputError(f"{path} gives {twice[0]} twice. Give it once; a list is [a, b].")
     options = {}
     for key, value in content.items():
         name = key.replace("-", "_")

@@ -157,6 +157,8 @@ def test_report_is_written_again_with_regimes(frame):
         (["run", *BASIC, "--out", "o", "--cluster", "absent.yaml"], "absent.yaml"),
         (["run", *BASIC[:-1], "45", "--out", "o"], "training rows"),
         (["run", "--config", "typo.yaml"], "Did you mean 'horizon'"),
+        (["run", "--config", "twice.yaml"], "gives exclude twice"),
+        (["plan", *BASIC, "--model", "ridge", "--param", "alfa=1"], "'alpha'"),
         (["run", *BASIC, "--out", "memory://bucket/o"], "local or mounted"),
         (["convert", "data.parquet", "--out", "memory://bucket/o"], "local or mounted"),
         (["run", *BASIC, "--out", "o", "--lag", "1"], "horizon includes the execution lag"),
@@ -168,6 +170,7 @@ def test_report_is_written_again_with_regimes(frame):
 )
 def test_bad_input_exits_2_with_one_message(frame, words, cause):
     Path("typo.yaml").write_text("horizn: 2")
+    Path("twice.yaml").write_text("exclude: a\nexclude: b")
     refused = cli(*words)
     assert refused.exit_code == 2 and not refused.stdout
     assert refused.stderr.count("Error:") == 1 and cause in refused.stderr
