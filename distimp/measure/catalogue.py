@@ -13,38 +13,19 @@ _DEFAULT_TREES = 200
 _FULL_BOOTSTRAP_SPAN, _FEWEST_DRAWS = 10, 2_000
 _SMALLEST_LEAF, _LARGEST_LEAF, _ROWS_FOR_A_LEAF_ROW = 20, 200, 200
 _ONE_FEATURE_A_NODE = {"max_features": 1, "min_samples_leaf": 20}
-# name: (module, regressor, classifier, starting parameters)
-_MODELS: dict[str, tuple[str, str, str, dict[str, Any]]] = {
-    "random_forest": (
-        "sklearn.ensemble",
-        "RandomForestRegressor",
-        "RandomForestClassifier",
-        _ONE_FEATURE_A_NODE,
-    ),
-    "extra_trees": (
-        "sklearn.ensemble",
-        "ExtraTreesRegressor",
-        "ExtraTreesClassifier",
-        _ONE_FEATURE_A_NODE,
-    ),
-    "bagging": ("sklearn.ensemble", "BaggingRegressor", "BaggingClassifier", {}),
-    "tree": ("sklearn.tree", "DecisionTreeRegressor", "DecisionTreeClassifier", {"max_depth": 6}),
-    "gradient_boosting": (
-        "sklearn.ensemble",
-        "GradientBoostingRegressor",
-        "GradientBoostingClassifier",
-        {},
-    ),
-    "hist_gradient_boosting": (
-        "sklearn.ensemble",
-        "HistGradientBoostingRegressor",
-        "HistGradientBoostingClassifier",
-        {"early_stopping": False},  # it would validate on shuffled, unpurged rows
-    ),
-    "lightgbm": ("lightgbm", "LGBMRegressor", "LGBMClassifier", {}),
-    "xgboost": ("xgboost", "XGBRegressor", "XGBClassifier", {}),
-    "linear": ("sklearn.linear_model", "LinearRegression", "LogisticRegression", {}),
-    "ridge": ("sklearn.linear_model", "Ridge", "LogisticRegression", {}),
+_NO_EARLY_STOP = {"early_stopping": False}  # it would validate on shuffled, unpurged rows
+# name: (module, class or the stem of two, starting parameters)
+_MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "random_forest": ("sklearn.ensemble", "RandomForest", _ONE_FEATURE_A_NODE),
+    "extra_trees": ("sklearn.ensemble", "ExtraTrees", _ONE_FEATURE_A_NODE),
+    "bagging": ("sklearn.ensemble", "Bagging", {}),
+    "tree": ("sklearn.tree", "DecisionTree", {"max_depth": 6}),
+    "gradient_boosting": ("sklearn.ensemble", "GradientBoosting", {}),
+    "hist_gradient_boosting": ("sklearn.ensemble", "HistGradientBoosting", _NO_EARLY_STOP),
+    "lightgbm": ("lightgbm", "LGBM", {}),
+    "xgboost": ("xgboost", "XGB", {}),
+    "linear": ("sklearn.linear_model", "LinearRegression", {}),
+    "ridge": ("sklearn.linear_model", "Ridge", {}),
 }
 MODEL_NAMES = ("forest", *_MODELS)
 
@@ -75,6 +56,9 @@ def named_model(name: str, panel: Panel) -> Any:
         return (ForestClassifier if panel.has_classes else ForestRegressor)(_DEFAULT_TREES)
     if name not in _MODELS:
         raise InputError(f"Unknown model {name!r}; choose from {listing(MODEL_NAMES, 20)}.")
-    module, regressor, classifier, start = _MODELS[name]
-    kind = classifier if panel.has_classes else regressor
+    module, kind, start = _MODELS[name]
+    if module != "sklearn.linear_model":
+        kind += "Classifier" if panel.has_classes else "Regressor"
+    elif panel.has_classes:
+        kind = "LogisticRegression"
     return getattr(require_extra(module, name), kind)(**start)

@@ -26,26 +26,12 @@ _PREDICTING = ("predict", "predict_proba", "decision_function", "_predict", "_ra
 
 
 def is_convertible(model: Any) -> bool:
-    """Guess from an unfitted model's class whether `to_ensemble` will take it.
-
-    Examples
-    --------
-    >>> from sklearn.tree import DecisionTreeRegressor
-    >>> is_convertible(DecisionTreeRegressor())
-    True
-    """
+    """Guess from an unfitted model's class whether `to_ensemble` will take it."""
     return family_of(model, _PREDICTING) is not None
 
 
 def to_ensemble(model: Any) -> Ensemble | None:
-    """Put a fitted model into the flat format, or return None if that would not be exact.
-
-    Examples
-    --------
-    >>> from sklearn.tree import DecisionTreeRegressor
-    >>> to_ensemble(DecisionTreeRegressor().fit([[0], [1]], [0, 1])).depth
-    1
-    """
+    """Put a fitted model into the flat format, or return None if that would not be exact."""
     converter = _CONVERTERS.get(family_of(model, _PREDICTING))
     if converter is None:
         return None

@@ -16,16 +16,6 @@ class Ensemble:
 
     Made by `distimp.trees.convert.to_ensemble`. Data is float32, with a line for each feature.
     Leaf values lie on a grid on which their sums are exact, so rows that reach the same leaves tie.
-
-    Examples
-    --------
-    >>> from sklearn.tree import DecisionTreeRegressor
-    >>> from distimp.trees.convert import to_ensemble
-    >>> model = DecisionTreeRegressor().fit([[0.0], [1.0]], [10.0, 20.0])
-    >>> X = np.array([[0.0, 1.0]], np.float32)
-    >>> to_ensemble(model).predict_swapped(X, X[:, ::-1], np.array([[0]]), 1)[..., 0]
-    array([[10., 20.],
-           [20., 10.]])
     """
 
     nodes: np.ndarray

@@ -1,5 +1,6 @@
 """The default model: a random forest on binned factors, with scikit-learn's interface."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,10 +20,25 @@ from distimp.trees.training import Labels, grow_forest
 _AS_FACTORS: dict[str, Any] = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
+# As scikit-learn asks, `__init__` only stores its parameters; `repr` and equality are left to it.
+@dataclass(repr=False, eq=False)
 class Forest(BaseEstimator):
     """What the two forests share."""
 
     _criteria: ClassVar[tuple[str, ...]]
+
+    n_estimators: int = 100
+    _: KW_ONLY
+    criterion: str = "squared_error"
+    max_features: float | str | None = 1
+    max_samples: float | None = None
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 20
+    min_weight_fraction_leaf: float = 0.0
+    bootstrap: bool = True
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the forest on `X` (rows, features), which may hold NaN."""
@@ -115,33 +131,6 @@ class ForestRegressor(RegressorMixin, Forest):
 
     _criteria = ("squared_error",)
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "squared_error",
-        max_features: float | str | None = 1,
-        max_samples: float | None = None,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 20,
-        min_weight_fraction_leaf: float = 0.0,
-        bootstrap: bool = True,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_features = max_features
-        self.max_samples = max_samples
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.bootstrap = bootstrap
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
     def predict(self, X: Any) -> np.ndarray:
         """The mean over trees for each row of `X` (rows, features)."""
         return self._predict(X)[:, 0]
@@ -156,6 +145,7 @@ class ForestRegressor(RegressorMixin, Forest):
         return tags
 
 
+@dataclass(repr=False, eq=False)
 class ForestClassifier(ClassifierMixin, Forest):
     """A random forest for classes, on factors cut into at most 255 bins.
 
@@ -183,34 +173,9 @@ class ForestClassifier(ClassifierMixin, Forest):
 
     _criteria = ("gini", "entropy", "log_loss")
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "gini",
-        max_features: float | str | None = 1,
-        max_samples: float | None = None,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 20,
-        min_weight_fraction_leaf: float = 0.0,
-        bootstrap: bool = True,
-        class_weight: dict[Any, float] | str | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_features = max_features
-        self.max_samples = max_samples
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.bootstrap = bootstrap
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    criterion: str = "gini"
+    class_weight: dict[Any, float] | str | None = None
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities (rows, classes) for `X` (rows, features)."""

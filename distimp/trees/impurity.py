@@ -29,14 +29,7 @@ _IMPORTANCES = ("feature_importances_",)
 
 
 def has_mdi(model: Any) -> bool:
-    """Whether `tree_importances` will work once the model is fitted.
-
-    Examples
-    --------
-    >>> from sklearn.linear_model import Ridge
-    >>> has_mdi(Ridge())
-    False
-    """
+    """Whether `tree_importances` will work once the model is fitted."""
     if getattr(model, "booster", None) == "gblinear":  # XGBoost passes off its coefficients
         return False
     return bool(family_of(model, _IMPORTANCES)) or hasattr(type(model), "feature_importances_")
@@ -46,12 +39,6 @@ def tree_importances(model: Any) -> np.ndarray:
     """A line for each tree that split (trees, features), whose column means are the MDI.
 
     The MDI sums to 1. A model of no known family gives one line, from its `feature_importances_`.
-
-    Examples
-    --------
-    >>> from sklearn.tree import DecisionTreeRegressor
-    >>> tree_importances(DecisionTreeRegressor().fit([[0, 5], [1, 5]], [0, 1]))
-    array([[1., 0.]])
     """
     family = family_of(model, _IMPORTANCES)
     gains = np.array((_AVERAGED | _BOOSTED)[family](model), np.float64)
