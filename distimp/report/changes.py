@@ -49,6 +49,7 @@ def _of_verdicts(last: pd.DataFrame, before: pd.DataFrame) -> list[str]:
 
 def _of_leader(view: View, before: Any) -> str:
     old, new = (view.ranking(view.method, window).iloc[0] for window in (before, None))
-    if view.parts.tracks(view.method, -2)[old.name] == view.parts.tracks(view.method, -1)[new.name]:
+    was, now = (view.parts.tracked(view.method, place)["track"] for place in (-2, -1))
+    if was[old.name] == now[new.name]:
         return f"{new['name']} still leads."
     return f"{new['name']} takes the lead from {old['name']}."

@@ -1,7 +1,5 @@
 """A result, cut as the pictures and the summaries need it, and no further than they do."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,58 +9,26 @@ from distimp.plan.schedule import date_text
 from distimp.report.words import is_clustered, score_title, sized
 from distimp.results.findings import Findings
 from distimp.results.inference import DISCOVERY_LEVEL
-from distimp.results.parts import Lines, Parts
+from distimp.results.parts import Lines
 
 NO_SKILL, NOTHING_LEARNED = "no skill", "nothing learned"
 _VERDICTS = ("keep", "fading", "redundant", "no evidence", "not testable")
 
 
-@dataclass(frozen=True)
 class View:
     """`window=None` is the last window."""
 
-    result: Findings
-
-    @property
-    def parts(self) -> Parts:
-        """The windows."""
-        return self.result.parts
-
-    @property
-    def tested(self) -> list[str]:
-        """The out-of-sample methods."""
-        return self.parts.tested
-
-    @property
-    def method(self) -> str:
-        """The method that decides."""
-        return self.parts.method()
-
-    @property
-    def methods(self) -> list[str]:
-        """Every method, the one that decides first."""
-        return list(dict.fromkeys([self.method, *self.result.methods]))
-
-    @property
-    def score(self) -> str:
-        """The score's name."""
-        return score_title(self.parts[0].skill["scoring"])
-
-    @property
-    def is_rolling(self) -> bool:
-        """Whether there are several windows."""
-        return len(self.parts) > 1
-
-    @cached_property
-    def labels(self) -> np.ndarray:
-        """Each window's last date, as text."""
-        return np.array([date_text(date) for date in self.result.windows], object)
-
-    @cached_property
-    def doubts(self) -> np.ndarray:
-        """Why not to trust each window's ranking, or ""."""
-        lacks_skill = ~self.skill("has_skill") & bool(self.tested)
-        return np.select([~self.skill("learned"), lacks_skill], [NOTHING_LEARNED, NO_SKILL], "")
+    def __init__(self, result: Findings) -> None:
+        self.result, self.parts = result, result.parts
+        self.tested = self.parts.tested
+        self.method = self.parts.method()  # the one that decides, which `methods` puts first
+        self.methods = list(dict.fromkeys([self.method, *result.methods]))
+        self.score = score_title(self.parts[0].skill["scoring"])
+        self.is_rolling = len(self.parts) > 1
+        self.labels = np.array([date_text(date) for date in result.windows], object)
+        # Why not to trust each window's ranking, or "".
+        failings = [~self.skill("learned"), ~self.skill("has_skill") & bool(self.tested)]
+        self.doubts = np.select(failings, [NOTHING_LEARNED, NO_SKILL], "")
 
     def skill(self, column: str) -> np.ndarray:
         """A column of the result's `skill`."""
@@ -96,8 +62,8 @@ class View:
     def tracks(self, method: str) -> tuple[pd.Series, Lines]:
         """Each track's latest label and its line, best first over the windows to be trusted."""
         tracks, lines = self.parts.lines(method)
-        trusted = (self.doubts == "") | (self.doubts != "").all()
-        order = np.lexsort([tracks, -np.nansum(self.means(lines)[trusted], axis=0)])
+        means, trusted = self.means(lines), (self.doubts == "") | (self.doubts != "").all()
+        order = np.lexsort([tracks, -np.nansum(means[trusted], 0), np.isnan(means).all(axis=0)])
         lines = lines.only(order)
         return pd.Series([_latest(lines, rows) for rows in lines.rows.T], tracks[order]), lines
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +11,7 @@ from distimp.measure.methods import Action
 from distimp.measure.outcome import Outcome
 from distimp.measure.recipe import Recipe
 from distimp.plan.schedule import WindowPlan
-
-
-class Allowances(NamedTuple):
-    """What, beside overlapping labels, each line's standard error has to allow for."""
-
-    inflation: np.ndarray | float = 1.0  # from `shared_luck`
-    collinearity: np.ndarray | float = 1.0  # from `variance_inflation`
-    feedback: np.ndarray | float = 0.0  # from `measure_feedback`
-    market_wide: np.ndarray | bool = False  # whether a feature has one value a date
+from distimp.results.inference import Allowances, shared_luck
 
 
 @dataclass(frozen=True)
@@ -54,15 +46,6 @@ class Design:
             tests = np.bincount(np.concatenate([outcome.dates for outcome in self.outcomes])).max()
             freedom = np.minimum(freedom, max(self.plan.overlap, 1) * self.recipe.n_repeats * tests)
         return shared_luck(freedom)
-
-
-def shared_luck(freedom: np.ndarray | float) -> np.ndarray | float:
-    """How many times larger a mean's variance can be when folds train on one another's dates.
-
-    Luck that two folds share is scored twice, once in each. That doubles the variance at most,
-    and only when there are very many ways to be lucky: `freedom` bounds their effect.
-    """
-    return 2 - 1 / (1 + freedom)
 
 
 def variance_inflation(correlation: np.ndarray, units: np.ndarray) -> np.ndarray:

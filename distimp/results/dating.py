@@ -14,11 +14,15 @@ Regimes: TypeAlias = pd.Series | Mapping[Any, Hashable]
 
 
 def as_dates(keys: pd.Index, dates: pd.Index) -> pd.Index:
-    """Text, `date` objects and numbers like 20230317 mean the same as timestamps; else NaT."""
+    """Text, `date` objects and numbers like 20230317 mean the same as timestamps."""
     if not isinstance(dates, pd.DatetimeIndex):
         return keys
     if not isinstance(keys, pd.DatetimeIndex):
-        keys = pd.to_datetime(keys.astype(str), format="ISO8601", errors="coerce")
+        try:
+            written = keys.astype(str) if keys.dtype.kind == "i" else keys
+            keys = pd.DatetimeIndex(pd.to_datetime(written, format="ISO8601"))
+        except (ValueError, TypeError):
+            return keys
     return keys if keys.tz is None else keys.tz_localize(None)  # a panel's dates are local
 
 
@@ -48,10 +52,12 @@ def _labels_by_date(regimes: Regimes, dates: pd.Index) -> pd.Series:
             f"regimes must be a Series or dict from date to label, not {type(regimes).__name__}."
         )
     given = pd.Series(regimes).dropna()
-    keys = as_dates(given.index.to_flat_index(), dates)
-    if keys.hasnans:
-        found = listing(given.index[keys.isna()], 3)
-        raise InputError(f"The index of regimes must hold dates, year first, but has {found}.")
+    keys = as_dates(given.index, dates)
+    if isinstance(keys, pd.DatetimeIndex) != isinstance(dates, pd.DatetimeIndex):
+        raise InputError(
+            "The index of regimes must hold dates of the panel's kind, year first, "
+            f"but has {listing(keys, 3)}."
+        )
     if keys.is_unique:
         return given.set_axis(keys)
     pairs = pd.DataFrame({"date": keys, "label": given.array}).drop_duplicates()

@@ -48,12 +48,9 @@ class Findings(Tables):
         >>> len(di.importance(panel, windows=di.Windows(60)).paths("mda", ["quality"]))
         2
         """
-        method, columns = self.parts.method(method), ("name", "mean", "se", "lower", "upper")
-        rows = self._frame(
-            {"track": self.parts.tracks(method, place)}
-            | {name: part.summary[method][name] for name in columns}
-            for place, part in enumerate(self.parts)
-        )
+        method = self.parts.method(method)
+        rows = self._frame(self.parts.tracked(method, place) for place in range(len(self.parts)))
+        rows = rows[["window", "track", "name", "mean", "se", "lower", "upper", "has_skill"]]
         if names is None:
             return rows
         wanted = require_names(names, rows[["track", "name"]].to_numpy().ravel())

@@ -5,9 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from distimp.results.allowances import Allowances, shared_luck
 from distimp.results.columns import Columns, stack, take
-from distimp.results.inference import SKILL_LEVEL, by_position, estimate, q_values
+from distimp.results.inference import (
+    SKILL_LEVEL,
+    Allowances,
+    by_position,
+    estimate,
+    q_values,
+    shared_luck,
+)
 from distimp.results.parts import Lines
 
 _ESTIMATES = ("mean", "se", "lower", "upper", "p_value", "q_value", "n_dates", "note")

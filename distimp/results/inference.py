@@ -3,16 +3,35 @@
 docs/significance.md gives the reasoning, and benchmarks/calibration.py the evidence.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.fft import dct
 from scipy.special import nctdtrit, stdtr, stdtrit
 
-from distimp.results.allowances import Allowances
 from distimp.results.columns import Columns
 
 SKILL_LEVEL = 0.05
 DISCOVERY_LEVEL = 0.10
 FEWEST_INDEPENDENT_DATES = 5
+
+
+class Allowances(NamedTuple):
+    """What, beside overlapping labels, each line's standard error has to allow for."""
+
+    inflation: np.ndarray | float = 1.0  # from `shared_luck`
+    collinearity: np.ndarray | float = 1.0  # from `variance_inflation`
+    feedback: np.ndarray | float = 0.0  # from `measure_feedback`
+    market_wide: np.ndarray | bool = False  # whether a feature has one value a date
+
+
+def shared_luck(freedom: np.ndarray | float) -> np.ndarray | float:
+    """How many times larger a mean's variance can be when folds train on one another's dates.
+
+    Luck that two folds share is scored twice, once in each. That doubles the variance at most,
+    and only when there are very many ways to be lucky: `freedom` bounds their effect.
+    """
+    return 2 - 1 / (1 + freedom)
 
 
 def by_position(position: np.ndarray, *lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_scalar
 
 from distimp.errors import InputError, listing
 from distimp.measure.methods import METHODS
 from distimp.plan.schedule import date_text
+from distimp.results.columns import Columns
 from distimp.results.dating import as_dates
 from distimp.results.stability import Followed, follow_groups
 from distimp.results.window import WindowResult
@@ -57,7 +59,7 @@ class Parts(tuple[WindowResult, ...]):
         """The place of the window that ends on this date; by default the last."""
         if window is None:
             return len(self) - 1
-        wanted = as_dates(pd.Index([window]), self.last_dates)
+        wanted = as_dates(pd.Index([window if is_scalar(window) else None]), self.last_dates)
         if (place := self.last_dates.get_indexer(wanted)[0]) < 0:
             ends = listing(map(date_text, self.last_dates))
             raise InputError(f"No window ends on {window}; they end on {ends}.")
@@ -86,17 +88,17 @@ class Parts(tuple[WindowResult, ...]):
             )
         return method or available[0]
 
-    def tracks(self, method: str, place: int) -> np.ndarray:
-        """The track of each of a method's rows in a window."""
-        names = self[place].summary[method]["name"]
+    def tracked(self, method: str, place: int) -> Columns:
+        """A method's rows in a window, with each one's `track`."""
+        rows = self[place].summary[method]
         if not METHODS[method].clustered:
-            return names
+            return rows | {"track": rows["name"]}
         track_of = self.followed[place].track_of
-        return np.array([track_of[name] for name in names], object)
+        return rows | {"track": np.array([track_of[name] for name in rows["name"]], object)}
 
     def lines(self, method: str) -> tuple[np.ndarray, Lines]:
         """A method's tracks as they first appear, and a line for each."""
-        by_window = [self.tracks(method, place) for place in range(len(self))]
+        by_window = [self.tracked(method, place)["track"] for place in range(len(self))]
         line_of = {track: line for line, track in enumerate(dict.fromkeys(chain(*by_window)))}
         rows = np.full((len(self), len(line_of)), -1)
         for place, tracks in enumerate(by_window):

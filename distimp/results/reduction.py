@@ -13,9 +13,9 @@ from distimp.measure.recipe import Recipe
 from distimp.panel.survey import Kind
 from distimp.plan.consensus import Consensus
 from distimp.plan.schedule import ROLES, WindowPlan
-from distimp.results.allowances import Allowances, Design
+from distimp.results.allowances import Design
 from distimp.results.columns import Columns, take
-from distimp.results.inference import SKILL_LEVEL, by_position, estimate, q_values
+from distimp.results.inference import SKILL_LEVEL, Allowances, by_position, estimate, q_values
 from distimp.results.stability import adjusted_rand, jaccard
 from distimp.results.window import WindowResult
 

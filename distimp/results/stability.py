@@ -1,7 +1,6 @@
 """How well groups hold across a window's halves, and from one window to the next."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +22,7 @@ class Followed(NamedTuple):
 def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
     """Agreement of two groupings: 1 if they are the same, about 0 if unrelated.
 
-    scikit-learn's `adjusted_rand_score` takes ten times as long, and every window needs two.
+    scikit-learn's `adjusted_rand_score` is some 30 times slower, and every window needs two.
     """
     shared = _shared(first, second)
 
@@ -46,17 +45,16 @@ def follow_groups(groups: Sequence[np.ndarray]) -> list[Followed]:
     """Match each window's groups to those before, given each feature's group name by window."""
     labels, names = pd.factorize(groups[0])
     followed = [Followed(labels, _name_tracks(names, {}), np.full(len(names), np.nan))]
-    for earlier, later in pairwise(groups):
-        before = followed[-1]
-        if (earlier == later).all():
-            followed.append(before._replace(persistence=np.ones(len(before.track_of))))
-        else:
-            followed.append(_follow(before, *pd.factorize(later)))
+    for later in groups[1:]:
+        followed.append(_follow(followed[-1], *pd.factorize(later)))
     return followed
 
 
 def _follow(before: Followed, labels: np.ndarray, names: np.ndarray) -> Followed:
-    overlap, tracks = jaccard(labels, before.labels), list(before.track_of.values())
+    tracks = list(before.track_of.values())
+    if (labels == before.labels).all():
+        return Followed(labels, dict(zip(names, tracks, strict=True)), np.ones(len(names)))
+    overlap = jaccard(labels, before.labels)
     new, old = linear_sum_assignment(overlap, maximize=True)
     same = overlap[new, old] >= _SAME_TRACK
     inherited = {name: tracks[n] for name, n in zip(names[new[same]], old[same], strict=True)}

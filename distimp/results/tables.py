@@ -39,9 +39,10 @@ class Tables:
 
     def summary(self) -> pd.DataFrame:
         """Mean, standard errors and significance, for each window, method and name."""
-        table = self._stack(labelled("method", part.summary) for part in self.parts)
-        tracks = [self.parts.tracks(m, n) for n in range(len(self.parts)) for m in self.methods]
-        return pd.DataFrame(table | {"track": np.concatenate(tracks)}, copy=False)
+        return self._frame(
+            labelled("method", {m: self.parts.tracked(m, place) for m in self.methods})
+            for place in range(len(self.parts))
+        )
 
     @property
     def skill(self) -> pd.DataFrame:
@@ -132,19 +133,13 @@ class Tables:
             "stable": ~(np.fmin(own["stability"], persistence[labels]) < STABLE),
         }
 
-    def _stack(self, tables: Iterable[Columns]) -> Columns:
+    def _frame(self, tables: Iterable[Columns]) -> pd.DataFrame:
         """A table from each window, its rows marked with whether that window's model has skill."""
         tables = list(tables)
         sizes = [n_rows(table) for table in tables]
         marks = np.repeat([part.has_skill for part in self.parts], sizes)
-        return {
-            "window": self.windows.to_numpy().repeat(sizes),
-            **stack(tables),
-            "has_skill": marks,
-        }
-
-    def _frame(self, tables: Iterable[Columns]) -> pd.DataFrame:
-        return pd.DataFrame(self._stack(tables), copy=False)
+        windows = self.windows.to_numpy().repeat(sizes)
+        return pd.DataFrame({"window": windows, **stack(tables), "has_skill": marks}, copy=False)
 
 
 def require_names(names: Iterable[str], known: np.ndarray) -> set[str]:

@@ -1,7 +1,6 @@
 """What to do with each feature, from the evidence of a window and those before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,12 +24,18 @@ class _Verdict(NamedTuple):
     representative: str | None = None
 
 
-@dataclass(frozen=True)
 class Evidence:
     """All that is known of the last window's features and groups."""
 
-    parts: Sequence[WindowResult]
-    level: float  # the false-discovery rate to accept
+    def __init__(self, parts: Sequence[WindowResult], level: float) -> None:
+        self.parts, self.level = parts, level  # the false-discovery rate to accept
+        self._last = parts[-1]
+        self._features = self._last.groups["feature"]
+        self._labels = pd.factorize(self._last.groups["group"])[0]
+        self._closeness = np.abs(self._last.correlation) / 100
+        method = self._first_run(_BY_PREFERENCE)
+        # Each feature's own evidence; none if only groups were tested.
+        self._own = standings(self._of_features(method), level) if method else []
 
     def verdicts(self) -> pd.DataFrame:
         """A row for each feature, in the panel's order."""
@@ -55,33 +60,11 @@ class Evidence:
             return np.nan_to_num(self._last.summary["mdi"]["mean"])
         return (self._closeness * (self._labels[:, None] == self._labels)).sum(axis=1)
 
-    @property
-    def _last(self) -> WindowResult:
-        return self.parts[-1]
-
-    @property
-    def _features(self) -> np.ndarray:
-        return self._last.groups["feature"]
-
-    @cached_property
-    def _labels(self) -> np.ndarray:
-        return pd.factorize(self._last.groups["group"])[0]
-
-    @cached_property
-    def _closeness(self) -> np.ndarray:
-        return np.abs(self._last.correlation) / 100
-
     @cached_property
     def _members(self) -> list[np.ndarray]:
         """Each group's features, the best first."""
         groups = range(self._labels.max() + 1)
         return [self._best_first(np.flatnonzero(self._labels == group)) for group in groups]
-
-    @cached_property
-    def _own(self) -> list[Standing]:
-        """Each feature's own evidence; none if only groups were tested."""
-        method = self._first_run(_BY_PREFERENCE)
-        return standings(self._of_features(method), self.level) if method else []
 
     @cached_property
     def _adds(self) -> np.ndarray:

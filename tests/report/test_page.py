@@ -52,6 +52,15 @@ def test_a_notebook_gets_the_answer_in_a_few_lines(any_result):
     assert "<b>" not in shown
 
 
+def test_reporting_on_a_saved_result_loads_no_scikit_learn(result_of, tmp_path):
+    result_of("one window").save(tmp_path)
+    code = (
+        "import sys, distimp as di; di.load(sys.argv[1]).report(sys.argv[1]);"
+        "sys.exit('sklearn' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
+
+
 def test_showing_a_result_loads_no_plotly(result_of, tmp_path):
     result_of("one window").save(tmp_path)
     code = (

@@ -85,6 +85,11 @@ def test_windows_that_learned_nothing_are_marked_and_not_ranked(result_of):
         assert "learned nothing" in figure.layout.title.subtitle.text
 
 
+def test_what_could_not_be_tested_comes_after_what_does_harm(result_of):
+    figure = result_of("market-wide").plot.heatmap()
+    assert labels(figure.layout.yaxis)[-1] == "market" and figure.data[0].z[-2] < 0
+
+
 def test_bars_without_skill_are_grey_and_say_so(result_of):
     figure = result_of("no skill").plot.importance("mda")
     assert [trace.name for trace in figure.data] == ["no skill or no test"]

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from distimp.results.allowances import Allowances
-from distimp.results.inference import by_position, estimate, q_values
+from distimp.results.inference import Allowances, by_position, estimate, q_values
 
 
 def plain(values, overlap=1, weight=None, **allowances):

@@ -48,6 +48,15 @@ def test_a_saved_result_loads_whole(tmp_path, methods, dates):
     }
 
 
+def test_changing_a_table_leaves_the_result_as_it_was():
+    result = run(make_frame())
+    before = [table.copy() for table in tables(result)]
+    for table in filter(len, tables(result)):
+        table.iloc[0] = table.iloc[-1]
+    for now, was in zip(tables(result), before, strict=True):
+        pd.testing.assert_frame_equal(now, was)
+
+
 def test_names_are_exact_in_parquet_and_stay_text_in_a_spreadsheet(tmp_path):
     run(make_frame().rename(columns=NAMES), methods=["mda"], out=tmp_path)
     assert pd.read_parquet(tmp_path / "summary.parquet")["name"].tolist() == list(NAMES.values())
