@@ -31,7 +31,7 @@ _LINES = {"halves_rand": (_HALVES, style.BLUE), "previous_rand": (_BEFORE, style
 def stability(view: View, window: Any, top: int | None) -> go.Figure:
     """The least stable groups of a window; and beside them, all groups' agreement through time."""
     groups = view.groups(window).assign(worst=lambda table: table[list(_MARKS)].min(axis=1))
-    shown = groups.sort_values(["worst", "size"], ascending=[True, False]).iloc[:top]
+    shown = groups.sort_index().sort_values(["worst", "size"], ascending=[True, False]).iloc[:top]
     dots = {"mode": "markers", "hovertemplate": "%{y}: %{x:.2f}<extra></extra>"}
     traces = [
         dots | {"x": shown[column].to_numpy(), "name": name, "marker": marker}

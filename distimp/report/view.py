@@ -50,7 +50,7 @@ class View:
         _, first, size = np.unique(labels, return_index=True, return_counts=True)
         stability = self.parts.at(window).groups["stability"][first]
         columns = {"size": size, "stability": stability, "persistence": persistence}
-        return pd.DataFrame(columns, list(track_of)).sort_index()
+        return pd.DataFrame(columns, list(track_of))
 
     def ranking(self, method: str, window: Any = None) -> pd.DataFrame:
         """A window's rows of the summary, best first, each with a `label` that gives its size."""

@@ -14,6 +14,8 @@ from distimp.results.record import Record
 from distimp.results.stability import STABLE, adjusted_rand
 from distimp.results.window import WindowResult
 
+_Matrix = tuple[Columns, np.ndarray, Columns]  # between what describes its lines and its columns
+
 
 class Tables:
     """What was measured. Every table is a new DataFrame of plain columns, `window` first."""
@@ -79,12 +81,12 @@ class Tables:
     @property
     def fold_groups(self) -> pd.DataFrame:
         """The groups that each fold found on its own training dates, by number."""
-        return self._frame(_unpivot(part, part.groups, "feature", "group") for part in self.parts)
+        return self._long((_by_fold(part, part.groups, "feature") for part in self.parts), "group")
 
     @property
     def fold_dates(self) -> pd.DataFrame:
         """Each date's role in each fold: train, test, purged, embargoed or unused."""
-        return self._frame(_unpivot(part, part.dates, "date", "role") for part in self.parts)
+        return self._long((_by_fold(part, part.dates, "date") for part in self.parts), "role")
 
     @property
     def date_scores(self) -> pd.DataFrame:
@@ -98,8 +100,8 @@ class Tables:
 
     def per_fold(self) -> pd.DataFrame:
         """Each method's value for each name in each fold."""
-        return self._frame(
-            _long(*_lines(part, part.by_fold), {"fold": part.folds["fold"]}) for part in self.parts
+        return self._long(
+            (*_lines(part, part.by_fold), {"fold": part.folds["fold"]}) for part in self.parts
         )
 
     def per_date(
@@ -111,13 +113,13 @@ class Tables:
         known = (part.summary[name]["name"] for part in self.parts for name in methods)
         wanted = None if names is None else require_names(names, np.concatenate(list(known)))
 
-        def table(part: WindowResult) -> Columns:
+        def matrix(part: WindowResult) -> _Matrix:
             lines, values = _lines(part, {name: part.by_date[name] for name in methods})
             rows = np.array([wanted is None or name in wanted for name in lines["name"]])
             dates = {key: part.scores[key] for key in ("fold", "date", "weight")}
-            return _long(take(lines, rows), values[rows], dates)
+            return take(lines, rows), values[rows], dates
 
-        return self._frame(map(table, self.parts))
+        return self._long(map(matrix, self.parts))
 
     def correlation(self, window: Any = None) -> pd.DataFrame:
         """The features' rank correlation, to 0.01, on a window's training dates."""
@@ -141,6 +143,20 @@ class Tables:
         windows = self.windows.to_numpy().repeat(sizes)
         return pd.DataFrame({"window": windows, **stack(tables), "has_skill": marks}, copy=False)
 
+    def _long(self, matrices: Iterable[_Matrix], name: str = "value") -> pd.DataFrame:
+        """A row for each cell of each window's matrix."""
+        lines, values, columns = zip(*matrices, strict=True)
+        heights, widths = np.transpose([matrix.shape for matrix in values])
+        # pandas repeats its own text far faster than it converts repeated text.
+        rows = self._frame(lines).take(np.arange(heights.sum()).repeat(widths.repeat(heights)))
+        cells = stack(
+            {key: np.tile(line, len(matrix)) for key, line in own.items()} | {name: matrix.ravel()}
+            for matrix, own in zip(values, columns, strict=True)
+        )
+        described = dict(rows.set_axis(pd.RangeIndex(len(rows))))
+        marks = {"has_skill": described.pop("has_skill")}
+        return pd.DataFrame(described | cells | marks, copy=False)
+
 
 def require_names(names: Iterable[str], known: np.ndarray) -> set[str]:
     """Refuse a feature or a group that has no rows."""
@@ -159,14 +175,5 @@ def _lines(part: WindowResult, values: dict[str, np.ndarray]) -> tuple[Columns, 
     return labelled("method", names), np.vstack(list(values.values()))
 
 
-def _long(lines: Columns, values: np.ndarray, columns: Columns, name: str = "value") -> Columns:
-    """A row for each cell of a matrix, with what describes its line and its column."""
-    return {
-        **{key: line.repeat(values.shape[1]) for key, line in lines.items()},
-        **{key: np.tile(column, len(values)) for key, column in columns.items()},
-        name: values.ravel(),
-    }
-
-
-def _unpivot(part: WindowResult, table: Columns, key: str, name: str) -> Columns:
-    return _long({"fold": part.folds["fold"]}, part.each_fold(table), {key: table[key]}, name)
+def _by_fold(part: WindowResult, table: Columns, key: str) -> _Matrix:
+    return {"fold": part.folds["fold"]}, part.each_fold(table), {key: table[key]}

@@ -52,19 +52,16 @@ def test_a_notebook_gets_the_answer_in_a_few_lines(any_result):
     assert "<b>" not in shown
 
 
-def test_reporting_on_a_saved_result_loads_no_scikit_learn(result_of, tmp_path):
+@pytest.mark.parametrize(
+    ("use", "library"),
+    [
+        ("di.importance, repr(result), result._repr_html_()", "plotly"),
+        ("result.report(sys.argv[1])", "sklearn"),
+    ],
+    ids=["showing loads no Plotly", "reporting loads no scikit-learn"],
+)
+def test_a_saved_result_loads_only_what_it_needs(result_of, tmp_path, use, library):
     result_of("one window").save(tmp_path)
-    code = (
-        "import sys, distimp as di; di.load(sys.argv[1]).report(sys.argv[1]);"
-        "sys.exit('sklearn' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
-
-
-def test_showing_a_result_loads_no_plotly(result_of, tmp_path):
-    result_of("one window").save(tmp_path)
-    code = (
-        "import sys, distimp as di; di.importance; result = di.load(sys.argv[1]);"
-        "repr(result), result._repr_html_(); sys.exit('plotly' in sys.modules)"
-    )
+    code = f"import sys, distimp as di; result = di.load(sys.argv[1]); {use}"
+    code += f"; sys.exit({library!r} in sys.modules)"
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
