@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -42,6 +43,11 @@ def local_path(path: str | os.PathLike[str]) -> Path:
             "name. Give such a path, and copy the folder afterwards."
         )
     return Path(path).expanduser()
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence to end a message with, if some known name is close to this one."""
+    return "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, known, 1))
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -5,11 +5,10 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from distimp.errors import InputError
+from distimp.errors import InputError, suggestion
 
 
 def read_study_file(path: Path, takes_list: Mapping[str, bool]) -> dict[str, Any]:
@@ -31,7 +30,7 @@ def read_study_file(path: Path, takes_list: Mapping[str, bool]) -> dict[str, Any
     for key, value in content.items():
         name = key.replace("-", "_")
         if name not in takes_list or name == "config":
-            close = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, takes_list, 1))
+            close = suggestion(name, takes_list)
             raise InputError(f"{path} has the unknown option {key!r}.{close}")
         if not takes_list[name] and not isinstance(value, str):
             raise InputError(f"In {path}, {key} takes a single value, not {value!r}.")

@@ -4,12 +4,11 @@ import inspect
 import re
 import warnings
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
-from distimp.errors import InputError
+from distimp.errors import InputError, suggestion
 from distimp.measure import models
 from distimp.trees.forest import Forest
 
@@ -79,5 +78,5 @@ def _signature(model: Any) -> dict[str, Any]:
 def _require_known(names: Collection[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            close = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, known, 1))
-            raise ValueError(f"it would ignore {name!r}.{close or ' Leave it out.'}")
+            hint = suggestion(name, known) or " Leave it out."
+            raise ValueError(f"it would ignore {name!r}.{hint}")

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from difflib import get_close_matches
 from functools import lru_cache
 
 import pandas as pd
 
-from distimp.errors import InputError, listing
+from distimp.errors import InputError, listing, suggestion
 from distimp.panel.columns.cells import as_text, holds_numbers, plain_name
 
 Columns = Mapping[str, pd.Series]
@@ -60,9 +59,8 @@ def require_column(name: str, option: str, names: Collection[str]) -> str:
     alike = [other for other in names if other.strip().casefold() == name.strip().casefold()]
     if len(alike) == 1:
         return alike[0]
-    close = get_close_matches(name, names, 3)
-    hint = f"Did you mean {listing(close)}?" if close else f"The columns are {listing(names)}."
-    raise InputError(f"{option} names the column {name!r}, which the data doesn't have. {hint}")
+    hint = suggestion(name, names) or f" The columns are {listing(names)}."
+    raise InputError(f"{option} names the column {name!r}, which the data doesn't have.{hint}")
 
 
 def usual_keys(key: str, names: Iterable[str]) -> list[str]:
