@@ -189,10 +189,16 @@ def test_help_names_every_model_and_loads_no_heavy_library():
     assert set(MODEL_NAMES) <= set(re.findall(r"\w+", shown.stdout.decode(errors="replace")))
 
 
-def test_a_terminal_that_cant_show_the_names(frame):
+def test_a_locale_that_cant_show_the_names_or_the_paths(frame):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    assert process("run", *BASIC, "--out", "out", "--model", "ridge", **ascii_only).returncode == 0
-    assert "市盈率" in di.load("out").features
+    Path("data.parquet").rename("因子.parquet")
+    for words in (
+        ["convert", "因子.parquet", "--out", "按日"],
+        ["run", "按日", *BASIC[1:], "--out", "结果", "--model", "ridge"],
+        ["report", "结果"],
+    ):
+        assert process(*words, **ascii_only).returncode == 0
+    assert "市盈率" in di.load("结果").features
 
 
 def test_the_demo_tells_the_truth(tmp_path):

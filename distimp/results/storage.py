@@ -59,11 +59,11 @@ def write_window(part: WindowResult, folder: Path) -> None:
     with atomically(folder) as scratch:
         scratch.mkdir()
         for name, table in tables.items():
-            pq.write_table(pa.table(table), scratch / f"{name}.parquet")
+            _write(pa.table(table), scratch / f"{name}.parquet")
         for name, values in matrices.items():
             offsets = pa.array(np.arange(len(values) + 1) * values.shape[1])
             lines = pa.table({"values": pa.LargeListArray.from_arrays(offsets, values.ravel())})
-            pq.write_table(lines, scratch / f"{name}.parquet", use_dictionary=False)
+            _write(lines, scratch / f"{name}.parquet", use_dictionary=False)
 
 
 def read_window(folder: Path) -> WindowResult:
@@ -88,9 +88,14 @@ def read_window(folder: Path) -> WindowResult:
         ) from error
 
 
+def _write(table: pa.Table, path: Path, use_dictionary: bool = True) -> None:
+    with path.open("wb") as file:  # Arrow would take the path for UTF-8, whatever the locale
+        pq.write_table(table, file, use_dictionary=use_dictionary)
+
+
 def _read(folder: Path, name: str) -> pa.Table:
-    with pq.ParquetFile(folder / f"{name}.parquet") as file:
-        return file.read(use_threads=False)
+    with (folder / f"{name}.parquet").open("rb") as file:
+        return pq.ParquetFile(file).read(use_threads=False)
 
 
 def _read_table(folder: Path, name: str) -> Columns:
@@ -127,7 +132,7 @@ def read_manifest(path: Path) -> tuple[Record, list[str]]:
 def write_summary(summary: pd.DataFrame, folder: Path) -> None:
     """Write the summary exactly as Parquet, and as a CSV file that is safe to open in Excel."""
     with atomically(folder / "summary.parquet") as scratch:
-        summary.to_parquet(scratch, index=False)
+        _write(pa.Table.from_pandas(summary, preserve_index=False), scratch)
     # An apostrophe keeps a spreadsheet from running a name as a formula.
     as_text = {
         column: summary[column].str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)

@@ -32,6 +32,8 @@ def has_mdi(model: Any) -> bool:
     """Whether `tree_importances` will work once the model is fitted."""
     if getattr(model, "booster", None) == "gblinear":  # XGBoost passes off its coefficients
         return False
+    if (inner := getattr(model, "estimator", None)) is not None and not has_mdi(inner):
+        return False  # AdaBoost has the attribute, whatever it boosts
     return bool(family_of(model, _IMPORTANCES)) or hasattr(type(model), "feature_importances_")
 
 

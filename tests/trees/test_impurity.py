@@ -98,5 +98,6 @@ def test_a_model_that_never_split_has_no_lines(make):
 
 def test_linear_models_have_no_mdi():
     assert not has_mdi(Ridge())
+    assert not has_mdi(sk.AdaBoostRegressor(Ridge()))
     assert not has_mdi(sk.BaggingRegressor(Ridge()))
     assert not has_mdi(pytest.importorskip("xgboost").XGBRegressor(booster="gblinear"))

@@ -105,6 +105,8 @@ class File:
 
 def shown(url: str) -> str:
     """A path or URL without the user, password and query, where credentials travel."""
+    # Python holds bytes that the locale can't decode as characters that no file can hold.
+    url = url.encode(errors="surrogateescape").decode(errors="backslashreplace")
     return re.sub(r"(?<=://)/?[^/]*@|\?[^/]*=.*", "", url) if "://" in url else url
 
 
