@@ -1,5 +1,6 @@
 """The command line. Heavy libraries are imported only once a command runs."""
 
+import gc
 import io
 import os
 import sys
@@ -263,6 +264,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name that the terminal can't show is no crash
             stream.reconfigure(errors="backslashreplace")
+    # Searching all that the libraries import for garbage takes a third of a small run.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
     try:
         app(prog_name="distimp")
     except SystemExit as ending:
@@ -271,3 +274,5 @@ def main() -> None:
             sys.stdout.flush()
             os._exit(ending.code if isinstance(ending.code, int) else 1)
         raise
+    finally:
+        gc.freeze()  # nor need it be searched on the way out
