@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from distimp.errors import InputError, listing, local_path
 from distimp.panel.apart import index_labels
-from distimp.panel.columns.cells import as_text
+from distimp.panel.columns.cells import as_text, padding_rows
 from distimp.panel.columns.keys import Keys
 from distimp.panel.columns.names import Columns, require_column
 from distimp.panel.files.finding import Paths, find_files
@@ -24,7 +24,6 @@ from distimp.panel.files.spelling import Spelling
 from distimp.panel.files.spills import Spiller
 from distimp.panel.joining import Labels
 from distimp.panel.labels import LABEL_END, Recipe
-from distimp.panel.rows import padding_rows
 
 
 def convert(

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import as_strided
 
-from distimp.panel.columns.cells import as_numbers, is_numeric
+from distimp.panel.columns.cells import as_numbers, is_numeric, padding_rows
 from distimp.panel.columns.keys import Order
 from distimp.panel.columns.names import Columns
 from distimp.panel.roles import Roles
-from distimp.panel.rows import padding_rows, sort_rows
+from distimp.panel.rows import sort_rows
 from distimp.panel.slab import Slab, clear_infinite, dates_per_slab
 from distimp.panel.tally import Census, Tally
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from distimp.errors import InputError
+from distimp.panel.columns.cells import padding_rows
 from distimp.panel.columns.dates import as_dates
 from distimp.panel.columns.keys import Order
 from distimp.panel.columns.names import Columns, flat_name
@@ -18,7 +19,7 @@ from distimp.panel.files.threads import in_threads
 from distimp.panel.joining import LabelSource
 from distimp.panel.options import Options
 from distimp.panel.roles import Roles
-from distimp.panel.rows import Rows, padding_rows, sort_rows
+from distimp.panel.rows import Rows, sort_rows
 from distimp.panel.sample import floats_to_sample, sample_positions
 from distimp.panel.slab import Slab, clear_infinite, dates_per_slab
 from distimp.panel.tally import Census, Coding, Tally

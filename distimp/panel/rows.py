@@ -1,7 +1,6 @@
 """Validate the key columns of some rows, and put the rows that stay in order."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,16 +28,6 @@ class Rows:
     coded: dict[str, pd.Categorical]
     exposures: dict[str, np.ndarray]
     left_out: Counter[str]
-
-
-def padding_rows(features: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
-    """The rows in which every feature is missing; reads on only while there may be one."""
-    rows = None
-    for values in features:
-        rows = np.flatnonzero(pd.isna(values)) if rows is None else rows[pd.isna(values[rows])]
-        if not len(rows):
-            break
-    return np.arange(n_rows) if rows is None else rows
 
 
 def sort_rows(columns: Columns, roles: Roles, padding: np.ndarray) -> Rows:

@@ -1,7 +1,7 @@
 """Turn a column's cells, as people write them, into numbers, text or stock codes."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -101,6 +101,16 @@ def as_numbers(column: pd.Series, name: str) -> np.ndarray:
             f"such as {bad[0].as_py()[:60]!r}. Correct or empty those cells, or exclude the column."
         )
     return numbers.to_numpy(zero_copy_only=False)
+
+
+def padding_rows(features: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
+    """The rows in which every feature is missing; reads on only while there may be one."""
+    rows = None
+    for values in features:
+        rows = np.flatnonzero(pd.isna(values)) if rows is None else rows[pd.isna(values[rows])]
+        if not len(rows):
+            break
+    return np.arange(n_rows) if rows is None else rows
 
 
 def factorize(column: pd.Series) -> tuple[np.ndarray, pd.Index]:

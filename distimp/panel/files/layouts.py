@@ -29,11 +29,6 @@ class Family:
     files: dict[File, None] = field(default_factory=dict)
     parts: list[pa.Table] = field(default_factory=list)
 
-    def drain(self) -> pa.Table:
-        """Stack the tables and let go of them, so that their memory can be used again."""
-        parts, self.parts = self.parts, []
-        return stack(parts)
-
 
 @dataclass
 class Layout:
@@ -81,18 +76,22 @@ class Layout:
             self.notes.setdefault("asset", file.note("asset", file.asset_in_name))
         return replace(file, keys=tuple(keys.items()))
 
+    def drain(self, family: Family) -> pa.Table:
+        """A family's tables as one long one; it lets go of them, to free their memory."""
+        table, family.parts = stack(family.parts), []
+        if not family.is_matrix:
+            return table
+        return melt(table, self.keys.setdefault("asset", self.asset), min(family.names))
+
     def frame(self, tables: Iterable[pa.Table], date_format: str | None) -> pd.DataFrame:
         """Join a table of each family, in the families' order, using the tables up."""
-        sides = map(self.side, self.families, tables)
+        sides = map(self._side, self.families, tables)
         if len(self.families) == 1:
             return next(sides).frame()
         return outer_join(sides, self.keys["date"], self.asset, date_format)
 
-    def side(self, family: Family, table: pa.Table) -> Side:
-        """A family's table in long form."""
-        if family.is_matrix:
-            table = melt(table, self.asset, min(family.names))
-        elif family.asset_is_name and len(family.files) == 1:
+    def _side(self, family: Family, table: pa.Table) -> Side:
+        if family.asset_is_name and len(family.files) == 1:
             table = table.drop_columns(self.asset)
         return Side(table, str(next(iter(family.files))))
 

@@ -15,10 +15,9 @@ from distimp.panel.columns.cells import as_text
 from distimp.panel.columns.dates import NO_DATE, PERIODS, as_dates, date_index, settle_format
 from distimp.panel.columns.stacking import common_schema, stack
 from distimp.panel.files.file import File
-from distimp.panel.files.formats import read_tables
 from distimp.panel.files.layouts import Layout
+from distimp.panel.files.loading import gather
 from distimp.panel.slab import dates_per_slab
-from distimp.ranks import run_bounds
 
 CELLS_IN_MEMORY = 1 << 23
 _LEAST_GROUP_CELLS = 1 << 19
@@ -46,17 +45,12 @@ class Spiller:
 
     def absorb(self, files: list[File]) -> None:
         """Read every file once."""
-        stems, cells = {file.stem for file in files}, 0
-        for file in files:
-            for table in filter(len, read_tables(file, self.layout.spelling)):
-                self.layout.add(file, table, stems)
-                cells += table.num_rows * table.num_columns
-                if cells >= CELLS_IN_MEMORY:
-                    self._flush()
-                    cells = 0
+        held = 0
+        for cells in gather(files, self.layout, ahead=1):
+            if (held := held + cells) >= CELLS_IN_MEMORY:
+                self._flush()
+                held = 0
         self._flush()
-        if not self._spills:
-            raise InputError(f"{files[0]} has no rows.")
         self._settle_dates()
         self._plan()
 
@@ -72,9 +66,7 @@ class Spiller:
 
     def types(self) -> dict[str, pa.DataType]:
         """The type of each column of the long table, whichever dates a part holds."""
-        empty = (self._schema(place).empty_table() for place in self._spills)
-        sides = map(self.layout.side, self.layout.families, empty)
-        types = {each.name: each.type for side in sides for each in side.table.schema}
+        types = {each.name: each.type for place in self._spills for each in self._schema(place)}
         asset = self.layout.asset
         keeps_type = len(self._spills) == 1 and pa.types.is_integer(types.get(asset, pa.null()))
         return types if keeps_type else types | {asset: pa.string()}
@@ -87,15 +79,17 @@ class Spiller:
         for place, family in enumerate(self.layout.families):
             if family.parts:
                 spills = self._spills.setdefault(place, [])
-                spills.append(self._spill(family.drain(), f"{place}-{len(spills)}.arrow"))
+                name = f"{place}-{len(spills)}.arrow"
+                spills.append(self._spill(self.layout.drain(family), self._folder / name))
 
-    def _spill(self, table: pa.Table, name: str) -> Spill:
+    def _spill(self, table: pa.Table, path: Path) -> Spill:
         date = self.layout.keys["date"]
         codes, distinct = pd.factorize(table[date].to_pandas(date_as_object=False))
         if (codes < 0).any():
             raise InputError(f"Column {date!r} has an empty cell. Fill it in, or delete the row.")
-        table = table.drop_columns(date).take(np.argsort(codes, kind="stable"))
-        path = self._folder / name
+        table = table.drop_columns(date)
+        if (np.diff(codes) < 0).any():
+            table = table.take(np.argsort(codes, kind="stable"))
         with path.open("wb") as sink, pa.ipc.new_file(sink, table.schema) as writer:
             writer.write_table(table.combine_chunks())
         texts = as_text(distinct).to_pylist()
@@ -129,7 +123,7 @@ class Spiller:
         step *= max(1, int(_LEAST_GROUP_CELLS // (step * cells.max(initial=1))))
         self._groups = dates[::step]
         parts = (np.cumsum(cells) - cells)[::step] // CELLS_IN_MEMORY
-        self._edges = np.append(self._groups[run_bounds(parts)[:-1]], dates[-1] + 1)
+        self._edges = np.append(self._groups[np.unique(parts, return_index=True)[1]], dates[-1] + 1)
 
     def _schema(self, place: int) -> pa.Schema:
         """One for all parts of a family."""
