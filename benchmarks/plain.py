@@ -47,10 +47,10 @@ def predict(model, X):
     return model.predict_proba(X)[:, 1] if is_classifier(model) else model.predict(X)
 
 
-def audit_seconds(frame, features, model, method, splits, scoring):
+def audit_seconds(frame, features, model, method, splits, scoring, ranks=True):
     """Ranking is timed in full; the middle fold and a sample of its groups are timed and scaled."""
     start = time.perf_counter()
-    X = frame.groupby("date")[features].rank(pct=True).to_numpy()
+    X = (frame.groupby("date")[features].rank(pct=True) if ranks else frame[features]).to_numpy()
     y = frame["ret"] if is_classifier(model) else frame.groupby("date")["ret"].rank(pct=True)
     y, date = y.to_numpy(), frame["date"].to_numpy()
     ranked = time.perf_counter()
@@ -87,12 +87,15 @@ def audit_seconds(frame, features, model, method, splits, scoring):
     return ranked - start + len(splits) * (prepared - ranked + each * len(units))
 
 
-def validated(frame):
+def in_order(frame):
     frame = frame.assign(date=pd.to_datetime(frame["date"])).sort_values(["date", "asset"])
     assert not frame.duplicated(["date", "asset"]).any()
-    return (
-        frame.drop(columns=["date", "asset"]).replace([np.inf, -np.inf], np.nan).to_numpy("float32")
-    )
+    return frame
+
+
+def validated(frame):
+    values = in_order(frame).drop(columns=["date", "asset"])
+    return values.replace([np.inf, -np.inf], np.nan).to_numpy("float32")
 
 
 def zscore(frame, features):

@@ -1,8 +1,10 @@
 """Time every feature at three sizes, beside the plain pandas or scikit-learn way.
 
-    python benchmarks/sweep.py [SECTION]...
+    python benchmarks/sweep.py [--cli] [SECTION]...
 
 The sections: methods splitters scores models readers transforms tables plots commands.
+With --cli, the first six are timed as whole processes: `distimp run`, or `distimp convert` for the
+readers, beside the plain way with its imports and its reading.
 
 Each cell is distimp's time, and the plain way's time over it: above 1x, distimp is faster. The last
 column is how distimp's time grows with ten times the rows.
@@ -28,10 +30,16 @@ from distimp.measure.catalogue import MODEL_NAMES, named_model
 from distimp.measure.methods import METHODS
 from distimp.panel.block import load_block
 
+CLI = "--cli" in sys.argv
 HERE = Path(__file__).resolve().parent
 SIZES = {"tiny": (45, 22, 1), "usual": (140, 330, 35), "ten times": (420, 1100, 35)}
 THREADS = ThreadPoolExecutor(os.cpu_count())
 FOREST = {"n_estimators": 20, "max_features": 1, "min_samples_leaf": 20}
+SPLITTERS = {
+    "kfold": di.PurgedKFold,
+    "walk_forward": di.WalkForward,
+    "combinatorial": di.CombinatorialPurgedKFold,
+}
 FEW_TREES = {  # scikit-learn's exact boosting and bagging would take hours at their defaults
     "bagging": {"n_estimators": 4, "max_samples": 0.1},
     "gradient_boosting": {"n_estimators": 10, "max_features": 3},
@@ -51,6 +59,34 @@ def seconds(function):
     return min(times)
 
 
+def process(*words):
+    return seconds(
+        lambda: subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
+    )
+
+
+def command(verb, path, *words):
+    """Once only, as a second run would resume."""
+    label = [] if verb == "convert" else ["--target", "ret", "--horizon", "3"]
+    line = [sys.executable, "-m", "distimp", verb, path, *label, *words]
+    start = time.perf_counter()
+    subprocess.run([*line, "--out", path.with_name("out")], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def run(frame, *words):
+    """`distimp run` on a file, and the time in which a plain script starts and reads it."""
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_parquet(path := Path(folder, "data.parquet"))
+        reading = seconds(lambda: pd.read_parquet(path))
+        return command("run", path, *words), reading + importing("plain, sklearn.ensemble")
+
+
+@cache
+def importing(modules):
+    return process("-c", f"import sys; sys.path.append({str(HERE)!r}); import {modules}")
+
+
 @cache
 def data(size, classes=False):
     n_dates, n_assets, n_noise = SIZES[size]
@@ -59,23 +95,30 @@ def data(size, classes=False):
     return frame.reset_index(drop=True), list(frame.columns[2:-1])
 
 
-def study(size, method="mda", model="forest", cv=None, scoring="rank_ic"):
+def study(size, method="mda", model="forest", splitter="kfold", scoring="rank_ic"):
     frame, features = data(size, scoring in ("log_loss", "accuracy", "auc"))
-    panel, cv = di.Panel(frame, "ret", horizon=3), cv or di.PurgedKFold()
+    panel, cv = di.Panel(frame, "ret", horizon=3), SPLITTERS[splitter]()
     own = named_model(model, panel).set_params(**FEW_TREES.get(model, {}))
     peer = RandomForestRegressor(**FOREST) if model == "forest" else own
     if hasattr(peer, "n_estimators") and "n_jobs" in peer.get_params():
         peer = type(peer)(
             **peer.get_params() | {"n_jobs": -1} | ({"verbose": -1} if model == "lightgbm" else {})
         )
-    options = {"methods": [method], "cv": cv, "scoring": scoring, "progress": False}
-    ours = seconds(
-        lambda: di.importance(di.Panel(frame, "ret", horizon=3), own, **options).summary()
-    )
+    if CLI:
+        words = ["--methods", method, "--model", model, "--cv", splitter, "--scoring", scoring]
+        parameters = (f"--param={key}={value}" for key, value in FEW_TREES.get(model, {}).items())
+        ours, start = run(frame, *words, *parameters)
+    else:
+        options = {"methods": [method], "cv": cv, "scoring": scoring, "progress": False}
+        ours, start = seconds(lambda: audit(frame, own, options)), 0
     timed = partial(
         plain.audit_seconds, frame, features, peer, method, list(cv.split(panel)), scoring
     )
-    return ours, min(timed() for _ in range(1 if ours > 0.5 else 3))
+    return ours, start + min(timed() for _ in range(1 if ours > 0.5 else 3))
+
+
+def audit(frame, model, options):
+    return di.importance(di.Panel(frame, "ret", horizon=3), model, **options).summary()
 
 
 def methods():
@@ -83,8 +126,7 @@ def methods():
 
 
 def splitters():
-    kinds = di.PurgedKFold, di.WalkForward, di.CombinatorialPurgedKFold
-    return {kind.__name__: partial(study, cv=kind()) for kind in kinds}
+    return {name: partial(study, splitter=name) for name in SPLITTERS}
 
 
 def scores():
@@ -106,6 +148,10 @@ def read(write, load, name, size):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
         write(frame, path)
+        if CLI:
+            copy = Path(folder, "copy.parquet")
+            theirs = seconds(lambda: plain.in_order(load(path)).to_parquet(copy))
+            return command("convert", path), importing("pandas, pyarrow.parquet") + theirs
         return seconds(lambda: read_slabs(path)), seconds(lambda: plain.validated(load(path)))
 
 
@@ -138,10 +184,15 @@ def readers():
     return {name: partial(read, *pair, name) for name, pair in forms.items()}
 
 
-def transform(preparation, theirs, size):
+def transform(preparation, words, theirs, size):
     frame, features = data(size)
     frame = frame.assign(industry="i" + frame["asset"].str[5], size=frame["quality"] ** 2)
     panel = di.Panel(frame, "ret", horizon=3, features=features, transform=preparation)
+    if CLI:
+        ours, start = run(frame, "--model=ridge", "--methods=mda", "--exclude=size", *words.split())
+        splits, ridge = list(di.PurgedKFold().split(panel)), named_model("ridge", panel)
+        rest = plain.audit_seconds(frame, features, ridge, "mda", splits, "rank_ic", ranks=False)
+        return ours, start + rest + seconds(lambda: theirs(frame, features))
     kinds = np.zeros(len(features), np.int8)
     ours = seconds(lambda: [load_block(r, panel.preparation, kinds) for r in panel.readers])
     return ours, seconds(lambda: theirs(frame, features))
@@ -150,20 +201,31 @@ def transform(preparation, theirs, size):
 def transforms():
     def labels(size):
         prices = data(size)[0].eval("close = 10 + quality")[["date", "asset", "close"]]
-        return seconds(lambda: di.forward_labels(prices, 5)), seconds(
-            lambda: plain.forward_returns(prices, 5)
-        )
+        theirs = seconds(lambda: plain.forward_returns(prices, 5))
+        if not CLI:
+            return seconds(lambda: di.forward_labels(prices, 5)), theirs
+        with tempfile.TemporaryDirectory() as folder:
+            theirs += seconds(lambda: prices.to_parquet(Path(folder, "prices.parquet")))
+            ours = command(
+                "convert", Path(folder, "prices.parquet"), "--price=close", "--horizon=5"
+            )
+        return ours, importing("pandas, pyarrow.parquet") + theirs
 
-    pairs = {
-        "rank": ("rank", lambda f, names: f.groupby("date")[names].rank(pct=True)),
-        "zscore": ("zscore", plain.zscore),
+    cases = {
+        "rank": ("rank", "", lambda f, names: f.groupby("date")[names].rank(pct=True)),
+        "zscore": ("zscore", "--transform=zscore", plain.zscore),
         "fill": (
             di.Preparation("none", fill="median"),
+            "--transform=none --fill=median",
             lambda f, names: f[names].fillna(f.groupby("date")[names].transform("median")),
         ),
-        "neutralise": (di.Preparation("none", neutralise=["industry", "size"]), plain.neutralise),
+        "neutralise": (
+            di.Preparation("none", neutralise=["industry", "size"]),
+            "--transform=none --neutralise=industry --neutralise=size",
+            plain.neutralise,
+        ),
     }
-    return {name: partial(transform, *pair) for name, pair in pairs.items()} | {"labels": labels}
+    return {name: partial(transform, *case) for name, case in cases.items()} | {"labels": labels}
 
 
 @cache
@@ -232,40 +294,18 @@ def plots():
     return {name: partial(view, *pair) for name, pair in pairs.items()}
 
 
-def process(*words):
-    return seconds(
-        lambda: subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
-    )
-
-
-def command(words, size):
+def with_defaults(words, size):
     with tempfile.TemporaryDirectory() as folder:
         data(size)[0].to_parquet(path := Path(folder, "data.parquet"))
-        out = Path(folder, "out")
-        if words[0] == "report":
-            di.importance(di.read_panel(path, "ret", horizon=3), out=out, progress=False)
-            return process("-m", "distimp", *words, out), None
-        label = [] if words[0] == "convert" else ["--target", "ret", "--horizon", "3"]
-        start = time.perf_counter()  # once only, as a second run would resume
-        subprocess.run(
-            [sys.executable, "-m", "distimp", *words, path, *label, "--out", out],
-            check=True,
-            capture_output=True,
-        )
-        return time.perf_counter() - start, None
+        if words[0] != "report":
+            return command(words[0], path, *words[1:]), None
+        command("run", path)
+        return process("-m", "distimp", "report", path.with_name("out")), None
 
 
 def commands():
-    lines = [
-        "run",
-        "run --cluster local",
-        "run --model lightgbm",
-        "run --methods sfi --model ridge",
-        "plan",
-        "convert",
-        "report",
-    ]
-    return {line: partial(command, line.split()) for line in lines}
+    lines = "run", "run --cluster local", "plan", "report"
+    return {line: partial(with_defaults, line.split()) for line in lines}
 
 
 def start_up():
@@ -277,6 +317,7 @@ def start_up():
 
 def main(names):
     sections = methods, splitters, scores, models, readers, transforms, tables, plots, commands
+    sections = sections[:6] if CLI else sections
     print("| Feature |", " | ".join(SIZES), "| Growth |\n" + "|---" * 5 + "|")
     for section in (one for one in sections if not names or one.__name__ in names):
         for name, timed in section().items():
@@ -291,10 +332,10 @@ def main(names):
                 f"| {times[2][0] / times[1][0]:.1f}x |",
                 flush=True,
             )
-    if not names or "commands" in names:
+    if not (names or CLI) or "commands" in names:
         start_up()
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(sys.argv[1:])
+    main([word for word in sys.argv[1:] if word != "--cli"])
