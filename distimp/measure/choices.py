@@ -3,7 +3,6 @@
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -178,7 +177,6 @@ def _users_score(
             fault = f"raised {error!r}"
             continue
         if not np.isclose(good, bad, atol=0):
-            by_date = replace(by_date, no_skill=round((good + bad) / 2, 12))
             return Score(name, by_date, 1 if good > bad else -1, fewest_rows=5)
     raise InputError(
         f"scoring must be a function of (y_true, y_pred) that returns a number, but {name} "

@@ -73,7 +73,8 @@ def fit_fold(
     has_mdi = some is None and models.has_mdi(plain.model)
     by_tree = models.tree_importances(plain.model, inputs.columns) if has_mdi else None
     fitted = Fitted(plain, "plain", baseline, outputs, fill, by_tree)
-    if inputs.places is not None:
+    # The closed form would read a category's code, where the model was given its value.
+    if inputs.places is not None or (inputs.categories and is_linear(plain.model)):
         return fitted
     sample = train[:: -(-len(train) // _ROWS_TO_CHECK)].select(blocks).read(features)
     return _quicken(fitted, plain.model, sample)

@@ -45,23 +45,24 @@ def _settle_lightgbm(model: Any) -> None:
     aliases = {n: same for same in _ConfigAliases._get_all_param_aliases().values() for n in same}
     _require_known(extra, {*aliases, *defaults})
     for name in extra:
-        for twin in defaults.keys() & set(aliases[name]):
+        for twin in defaults.keys() & set(aliases[name]) - {"n_jobs"}:  # a fit gets one thread
             if getattr(model, twin) not in (defaults[twin], given[name]):
                 raise ValueError(f"{name} and {twin} are the same one, but differ. Keep one.")
             model.set_params(**{twin: given[name]})
 
 
 def _xgboost_names(model: Any) -> list[str]:
-    """Those in the configuration of a booster with no trees, which follow its objective."""
+    """Those in the configuration of a booster with no trees, which follow its choices."""
     import xgboost
 
     given = model.get_params()
-    settings = {n: given[n] for n in ("booster", "objective") if isinstance(given[n], str)}
+    choices = "booster", "objective", "tree_method", "eval_metric"
+    settings = {name: given[name] for name in choices if isinstance(given[name], str)}
     if settings.get("objective", "").startswith("multi:"):
         settings["num_class"] = "2"
     with warnings.catch_warnings(action="ignore"):
         empty = xgboost.train(settings | model.kwargs, xgboost.DMatrix(np.eye(2), [0, 1]), 0)
-    return re.findall(r'"(\w+)":', empty.save_config())
+    return [*re.findall(r'"(\w+)":', empty.save_config()), *xgboost.get_config()]
 
 
 def _signature(model: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ and returns sets x dates.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +18,7 @@ from distimp.ranks import rank_codes
 
 _LEAST_PROBABILITY = 1e-15
 _JACKKNIFE_RUNS = 20
+_NUDGE, _TURNS = 1e-3, 10
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,6 @@ class EachDate:
 
     function: Callable[..., float]
     weighted: bool
-    no_skill: float = 0.0  # for NaN, which a correlation gives for a constant prediction
 
     def __call__(
         self, p: np.ndarray, y: np.ndarray, weight: np.ndarray, bounds: np.ndarray
@@ -171,9 +172,23 @@ class EachDate:
         scores = np.empty((len(p), len(bounds) - 1))
         for date, (first, last) in enumerate(pairwise(bounds)):
             extra = {"sample_weight": unit_free(weight[first:last])} if self.weighted else {}
+            score = partial(self._score, y[first:last], extra)
             for line, predicted in enumerate(shaped[:, first:last]):
-                scores[line, date] = self.function(y[first:last].copy(), predicted.copy(), **extra)
-        return np.where(np.isnan(scores), self.no_skill, scores)
+                scores[line, date] = score(predicted)
+                if np.isnan(scores[line, date]):
+                    others = np.array([*map(score, _tie_breaks(predicted))], float)
+                    scores[line, date] = others.mean()
+        return np.where(np.isnan(scores), 0, scores)
+
+    def _score(self, y: np.ndarray, extra: dict[str, np.ndarray], predicted: np.ndarray) -> float:
+        return self.function(y.copy(), predicted.copy(), **extra)
+
+
+def _tie_breaks(predicted: np.ndarray) -> list[np.ndarray]:
+    """A correlation or a top quintile needs an order; these favour each row equally often."""
+    steps = np.linspace(-_NUDGE, _NUDGE, len(predicted))
+    turns = [np.roll(steps, len(steps) * turn // _TURNS) for turn in range(_TURNS)]
+    return [(predicted.T + sign * turn).T for turn in turns for sign in (1, -1)]
 
 
 SCORES = {

@@ -388,3 +388,10 @@ def test_a_pipeline_selects_by_a_name_that_its_booster_would_refuse():
 def test_bad_options_are_refused(model, options, cause):
     with pytest.raises(di.InputError, match=cause):
         run(make_frame(), model, **options)
+
+
+def test_a_linear_pipeline_reads_a_rare_categorys_value_and_not_its_code():
+    frame = make_frame().assign(k=lambda f: pd.Categorical(f.index % 3, [0, 1, 2, 9]))
+    frame.loc[frame.index[-2], "k"] = 9
+    model = make_pipeline(StandardScaler(), linear_model.Ridge())
+    assert set(run(frame, model).folds["path"]) == {"plain"}

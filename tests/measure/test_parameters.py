@@ -58,12 +58,18 @@ def test_an_alias_does_what_its_parameter_does(model, alias, name, value):
             "feature_selector": "greedy",
             "top_k": 2,
         },
+        {"tree_method": "exact", "default_direction": "left", "use_rmm": False},
+        {"eval_metric": "mphe", "huber_slope": 2},
         {"objective": "reg:quantileerror", "quantile_alpha": 0.3},
         {"objective": "reg:pseudohubererror", "huber_slope": 2, "nthread": 8, "seed": 1},
     ],
 )
 def test_xgboost_takes_the_parameters_of_its_booster_and_objective(parameters):
     assert importance("xgboost", **parameters).abs().max() > 0
+
+
+def test_lightgbms_thread_counts_may_differ_as_neither_is_used():
+    assert importance("lightgbm", n_jobs=-1, num_threads=2).equals(importance("lightgbm"))
 
 
 def test_xgboost_takes_a_number_of_classes():

@@ -130,3 +130,15 @@ def test_a_constant_prediction_is_not_perfect_under_a_loss_made_from_a_correlati
 
     skill = run(make_frame(strength=1), scoring=loss, cv=di.PurgedKFold(2)).skill
     assert skill["baseline"].item() == pytest.approx(1) and skill["has_skill"].item()
+
+
+@pytest.mark.filterwarnings("ignore:invalid value", "ignore:Mean of empty")
+def test_a_constant_prediction_earns_the_mean_return_in_a_top_quintile():
+    def top(y_true, y_pred):
+        return y_true[y_pred > np.quantile(y_pred, 0.8)].mean()
+
+    frame = make_frame(n_assets=20, strength=1).assign(ret=lambda f: np.exp(f["ret"]) / 100)
+    panel = di.Panel(frame, "ret", horizon=0, transform="none")
+    skill = di.importance(panel, "ridge", scoring=top, cv=di.PurgedKFold(2)).skill
+    assert skill["baseline"].item() == pytest.approx(frame["ret"].mean())
+    assert skill["has_skill"].item()
