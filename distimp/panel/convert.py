@@ -20,6 +20,7 @@ from distimp.panel.columns.keys import Keys
 from distimp.panel.columns.names import Columns, require_column
 from distimp.panel.files.finding import Paths, find_files
 from distimp.panel.files.layouts import Layout
+from distimp.panel.files.metadata import described
 from distimp.panel.files.spelling import Spelling
 from distimp.panel.files.spills import Spiller
 from distimp.panel.joining import Labels
@@ -87,7 +88,8 @@ def convert(
         spiller = Spiller(Path(scratch), layout)
         spiller.absorb(files)
         written = Path(scratch, "written")
-        _write(_tables(spiller, recipe), written, as_one=out.suffix == ".parquet")
+        partitions = {key for file in files for key, _ in file.keys}
+        _write(_tables(spiller, recipe), partitions, written, as_one=out.suffix == ".parquet")
         if _new_path(out).is_dir():
             out.rmdir()
         written.rename(out)
@@ -146,7 +148,9 @@ def _labels(spiller: Spiller, recipe: Recipe) -> Labels:
     return index_labels(pd.concat(parts, ignore_index=True), spelling, recipe)
 
 
-def _write(tables: Iterator[tuple[pa.Table, np.ndarray]], path: Path, as_one: bool) -> None:
+def _write(
+    tables: Iterator[tuple[pa.Table, np.ndarray]], partitions: set[str], path: Path, as_one: bool
+) -> None:
     with ExitStack() as closing:
         for number, (table, bounds) in enumerate(tables):
             if not (as_one and number):
@@ -154,7 +158,7 @@ def _write(tables: Iterator[tuple[pa.Table, np.ndarray]], path: Path, as_one: bo
                 file = path if as_one else path / f"part-{number:05}.parquet"
                 file.parent.mkdir(exist_ok=True)
                 sink = closing.enter_context(file.open("wb"))
-                writer = closing.enter_context(_writer(sink, table.schema))
+                writer = closing.enter_context(_writer(sink, described(table.schema, partitions)))
             for start, stop in pairwise(bounds):
                 writer.write_table(table[start:stop], stop - start)
 

@@ -1,5 +1,6 @@
 """Scan files, with labels kept apart or made from prices, on disk or else in memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -13,6 +14,7 @@ from distimp.panel.columns.tables import frame_columns
 from distimp.panel.files.file import File
 from distimp.panel.files.layouts import Layout
 from distimp.panel.files.loading import load_frame, long_pieces
+from distimp.panel.files.metadata import saved_partitions
 from distimp.panel.files.pieces import Piece
 from distimp.panel.files.spelling import Spelling
 from distimp.panel.joining import LabelSource
@@ -65,13 +67,14 @@ class Sources:
         if recipe and not labels:
             labels = files_source(self.files, recipe.price, self.spelling, recipe)
         sample, apart = _with_labels(sample_pieces(pieces, schema, options), options, labels)
-        roles, unused = assign_roles(sample, options, apart | self._known(schema.names))
+        known = self._known(schema.names, saved_partitions(schema))
+        roles, unused = assign_roles(sample, options, apart | known)
         return Scan(sample, roles, unused, *scan_pieces(pieces, roles, labels), in_memory=False)
 
-    def _known(self, names: list[str]) -> dict[str, str]:
+    def _known(self, names: list[str], partitions: Iterable[str] = ()) -> dict[str, str]:
         """Columns that are no factors for the way in which they were saved."""
-        partitions = {key: "a partition key" for file in self.files for key, _ in file.keys}
-        return partitions | label_group(names)
+        in_paths = (key for file in self.files for key, _ in file.keys)
+        return dict.fromkeys([*in_paths, *partitions], "a partition key") | label_group(names)
 
 
 def _with_labels(

@@ -52,6 +52,23 @@ def test_matrices_of_tickers(tmp_path):
     ]
 
 
+def test_a_column_in_two_joined_files_is_refused(tmp_path):
+    (tmp_path / "ep.csv").write_text("date,000001,000002\n1,0.5,0.25")
+    (tmp_path / "long.csv").write_text("date,code,ep\n1,000001,7.5")
+    with pytest.raises(di.InputError, match="more than one column named 'ep'"):
+        di.convert(tmp_path, tmp_path / "out")
+
+
+def test_categories_and_partition_keys_stay_what_they_were(long, tmp_path, assert_same):
+    long["industry"] = pd.Categorical(long.index % 3 * 10)
+    for month, rows in long.groupby(long.date.dt.month):
+        (folder := tmp_path / "in" / f"m={month}").mkdir(parents=True)
+        rows.to_parquet(folder / "a.parquet")
+    panel = di.read_panel(di.convert(tmp_path / "in", tmp_path / "out"), "ret", horizon=1)
+    assert list(panel.categories) == ["industry"]
+    assert_same(panel, di.Panel(long, "ret", horizon=1))
+
+
 def test_nothing_is_overwritten(by_stock):
     before = {file: file.read_bytes() for file in by_stock.iterdir()}
     for out in (by_stock, by_stock / "000001.csv"):

@@ -118,6 +118,16 @@ def test_a_factor_that_begins_later_and_partitions_that_are_none(long, tmp_path,
     assert_same(di.read_panel(tmp_path, "ret", horizon=1), di.Panel(long, "ret", horizon=1))
 
 
+def test_files_that_give_a_column_different_types(long, tmp_path, assert_same):
+    early = long[:99].assign(date=long.date.dt.to_period("D"), tags=[["a"]] * 99)
+    early.to_parquet(tmp_path / "a.parquet")
+    long[99:].assign(tags=np.nan).to_parquet(tmp_path / "b.parquet")
+    assert_same(di.read_panel(tmp_path, "ret", horizon=1), di.Panel(long, "ret", horizon=1))
+    long[99:].assign(tags=0.5).to_parquet(tmp_path / "b.parquet")
+    with pytest.raises(di.InputError, match="'tags' is of type double in one file"):
+        di.read_panel(tmp_path, "ret", horizon=1)
+
+
 def test_linked_folders_are_followed_and_hidden_files_are_not(long, tmp_path):
     for name in ("a/1", "b/2", "a/.3", "a/_temporary/4"):
         (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -207,7 +207,7 @@ def test_a_series_split_over_files_is_a_series(tmp_path, assert_same):
         ("a.csv", "代码,ep,ret\n000001,--,0.1 \n000002,1,0.2", "a.csv has no date"),
         ("a.csv", "date;ep;ret\n1;1,234;1\n2;2,500;0", "'1,234'.*decimal"),
         ("a.csv", "date;ep;ret\n1;0,5;1\n2;0,7;0\n3;O,2;1", "'ep' holds numbers.*'O,2'"),
-        ("a.csv", "date,code,ep,ret\n1,A,1,1\n1,B\n2,A,1,1", "Expected 4 columns, got 2: 1,B"),
+        ("a.csv", "date,code,ep,ret\n1,A,1,1\n1,B\n2,A,1,1", "error: Expected 4 .* got 2: 1,B"),
         ("a.csv", "date,ep,ep,ret\n1,1,1,1", "more than one column named 'ep'"),
         ("a.csv", "date,ep,ret\n", "has no rows"),
         ("a.csv", "date,ep,ret", "has no rows"),
@@ -262,6 +262,32 @@ def test_matrices_name_their_keys_and_write_their_codes_as_they_like(tmp_path, c
     with pytest.raises(di.InputError, match="more than one column named 'asset'"):
         di.read_panel(tmp_path, "ret", horizon=1)
     assert di.read_panel(tmp_path, "ret", horizon=1, asset="code").features == ("asset",)
+
+
+@pytest.mark.parametrize("saving", [{}, {"sep": ";", "decimal": ","}])
+def test_a_matrix_that_is_empty_in_its_first_hundred_rows(tmp_path, contents, saving):
+    dates = pd.date_range("2023-01-02", periods=150, tz="Asia/Shanghai")
+    ret = pd.DataFrame(np.arange(300).reshape(150, 2) / 16, dates, ["000001", "000002"])
+    ret.to_csv(tmp_path / "ret.csv", **saving)
+    ret[120:].reindex(dates).to_csv(tmp_path / "ep.csv", **saving)
+    panel = di.read_panel(tmp_path, "ret", horizon=1)
+    assert panel.dates.tolist() == dates[120:].tz_localize(None).tolist()
+    found = contents(panel)
+    assert found["values"][0].tolist() == found["target"].tolist() == ret[120:].stack().tolist()
+
+
+def test_a_matrix_with_whole_numbers_too_large_for_a_float(tmp_path, contents):
+    (tmp_path / "cap.csv").write_text(f"date,000001,000002\n1,{2**53 + 1},0.5")
+    (tmp_path / "ret.csv").write_text("date,000001,000002\n1,0.1,0.2")
+    assert contents(di.read_panel(tmp_path, "ret", horizon=1))["values"].tolist() == [[2**53, 0.5]]
+
+
+def test_the_head_of_a_file_may_end_within_a_character(tmp_path, monkeypatch):
+    rows = "".join(f"{day},平安银行,0.5,0.1\r" for day in range(50))
+    (tmp_path / "a.csv").write_bytes(f"日期,简称,市盈率,ret\r{rows}".encode())
+    for size in range(500, 530):
+        monkeypatch.setattr(text, "_HEAD_BYTES", size)
+        assert di.read_panel(tmp_path, "ret", horizon=1).features == ("市盈率",)
 
 
 def test_a_header_with_line_breaks_and_separators_in_its_names(tmp_path):

@@ -16,6 +16,7 @@ from distimp.errors import InputError, listing
 from distimp.panel.columns.names import UNNAMED
 from distimp.panel.columns.stacking import plain_types
 from distimp.panel.files.file import File
+from distimp.panel.files.metadata import saved_categories, with_categories
 from distimp.panel.files.spelling import Spelling
 from distimp.panel.files.text import text_tables
 
@@ -49,7 +50,9 @@ def _tables(file: File, stream: Any, spelling: Spelling, only: str | None) -> It
     else:
         parquet = pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
         names = _wanted(parquet.schema_arrow.names, spelling, only)
-        yield from map(plain_types, parquet.iter_batches(_BATCH_CELLS // len(names), columns=names))
+        categories = saved_categories(parquet.schema_arrow)
+        for batch in parquet.iter_batches(_BATCH_CELLS // len(names), columns=names):
+            yield plain_types(with_categories(pa.table(batch), categories))
 
 
 def _wanted(names: list[str], spelling: Spelling, only: str | None) -> list[str]:

@@ -17,6 +17,7 @@ MOST_COLUMNS = 50_000
 _FEWEST_LINES, _MOST_LINES, _ENOUGH_TEXT = 20, 100, 1 << 14
 _QLIB_GROUPS = {"feature", "label"}
 _QUOTED = re.compile(r'"(?<![^\t;|,\n]")[^"]*(?:""[^"]*)*"')
+_POINTED = re.compile(r"\s*-?\d*\.\d+([eE][-+]?\d+)?\D?\s*")
 
 Grid = list[list[str]]
 
@@ -44,23 +45,23 @@ def find_header(text: Iterable[str], where: str) -> Header:
     names, last = grid[first], first
     if _is_qlib(names) and len(grid) > first + 2:
         names, last = _qlib_names(*grid[first : first + 3]), first + 2
-    rows = [row for row in grid[last + 1 :] if len(row) - row.count("") > 1]
+    rows = [row for row in grid[last + 1 :] if len(row) > 1 and any(row)]
     names = _fit([name.strip() for name in names], rows)
     _require_usable(names, where)
     return Header(delimiter, names, line_numbers[last], rows)
 
 
-def find_decimal(header: Header, where: str) -> str:
-    """The decimal mark under which more of the first cells are numbers."""
-    if not any("," in "".join(row) for row in header.rows):
-        return "."
-    cells = [cell.strip() for row in header.rows for cell in row]
+def find_decimal(rows: Grid, delimiter: str, where: str) -> str | None:
+    """The decimal mark under which more of the cells are numbers; None if no cell has one."""
+    if not any("," in "".join(row) for row in rows):
+        return "." if any(_POINTED.fullmatch(cell) for row in rows for cell in row) else None
+    cells = [cell.strip() for row in rows for cell in row]
     point, comma = (parse_numbers(pa.array(cells), mark) for mark in ".,")
     if point.null_count != comma.null_count:
         return "." if point.null_count < comma.null_count else ","
     both = zip(cells, point.to_pylist(), strict=True)
     unclear = next((cell for cell, number in both if "," in cell and number is not None), None)
-    if unclear and header.delimiter != ",":
+    if unclear and delimiter != ",":
         raise InputError(
             f"{where} has numbers such as {unclear!r}, whose comma may mark decimals or thousands. "
             "Set decimal to ',' or '.'."

@@ -58,5 +58,5 @@ def long_pieces(files: list[File], layout: Layout) -> tuple[list[Piece], pa.Sche
         return None
     named = {file: layout.with_name_keys(file, len(files)) for file in files}
     paths = {key: pa.string() for file in named.values() for key, _ in file.keys}
-    schema = common_schema([*schemas, pa.schema(paths)])
+    schema = common_schema([*schemas, pa.schema(paths)]).with_metadata(schemas[0].metadata or {})
     return [replace(piece, file=named[piece.file]) for piece in pieces], schema

@@ -29,5 +29,7 @@ def _by_stock(cells: pa.Table) -> pa.Array:
     kind = common_type(kinds)
     if pa.types.is_boolean(kind) or pa.types.is_null(kind):
         kind = pa.float64()
-    columns = cells.columns if kinds == {kind} else [each.cast(kind) for each in cells.columns]
+    columns = (
+        cells.columns if kinds == {kind} else [each.cast(kind, False) for each in cells.columns]
+    )
     return pa.chunked_array([c for each in columns for c in each.chunks], kind).combine_chunks()

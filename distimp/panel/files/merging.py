@@ -12,7 +12,7 @@ import pyarrow as pa
 from distimp.errors import InputError
 from distimp.panel.columns.dates import PERIODS, date_index
 from distimp.panel.columns.keys import Keys
-from distimp.panel.columns.names import UNNAMED
+from distimp.panel.columns.names import UNNAMED, require_distinct
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ def outer_join(
     _require_alike(sides, [own.date_format == PERIODS for own in keys], "integer periods")
     joined = _aligned([frame[_values(frame, (date, asset))] for frame in frames], keys)
     joined.columns = [date, asset, *joined.columns[2:]]
+    require_distinct(list(joined), "Once its files are joined, the data")
     return joined if asset in frames[0] else joined.drop(columns=asset)
 
 

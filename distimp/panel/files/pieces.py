@@ -16,6 +16,7 @@ from distimp.panel.columns.cells import as_numbers
 from distimp.panel.columns.names import UNNAMED, flat_name, require_distinct
 from distimp.panel.columns.stacking import plain_types, stack
 from distimp.panel.files.file import File
+from distimp.panel.files.metadata import saved_categories, with_categories
 
 _LEAST_ROWS = 4096
 _CELLS_AT_ONCE = 1 << 21
@@ -54,7 +55,7 @@ class _Footer:
     metadata: pq.FileMetaData
     schema: pa.Schema
     stored: dict[str, str]  # each column's name in the file
-    categories: set[str]  # Parquet restores only those of text
+    categories: set[str]
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,8 @@ class OpenPiece:
         own = list(filter(self.has, names))
         stored = [self.footer.stored[name] for name in own]
         table = self.parquet.read_row_groups(self.piece.groups, stored, use_threads=False)
+        table = with_categories(table, self.footer.categories)
         columns = dict(zip(own, map(table.column, stored), strict=True))
-        for name in self.footer.categories.intersection(own):
-            columns[name] = columns[name].dictionary_encode()
         for name in set(names) - set(own):
             columns[name] = pa.repeat(in_path.get(name), self.piece.n_rows)
         return plain_types(pa.table({name: columns[name] for name in names}))
@@ -130,6 +130,5 @@ def _footer(file: File) -> _Footer:
         metadata, schema = parquet.metadata, parquet.schema_arrow
     names = [flat_name(name) for name in schema.names]
     require_distinct(names, str(file))
-    described = (schema.pandas_metadata or {}).get("columns", [])
-    categories = {flat_name(c["name"]) for c in described if c["pandas_type"] == "categorical"}
-    return _Footer(metadata, schema, dict(zip(names, schema.names, strict=True)), categories)
+    stored = dict(zip(names, schema.names, strict=True))
+    return _Footer(metadata, schema, stored, saved_categories(schema))

@@ -17,7 +17,7 @@ from distimp.panel.columns.cells import MISSING
 from distimp.panel.files.header import Header, find_decimal, find_header
 from distimp.panel.files.spelling import Spelling
 from distimp.panel.files.threads import in_threads
-from distimp.panel.files.tidying import REMARK, with_numbers, without_remarks
+from distimp.panel.files.tidying import REMARK, marked_cells, with_numbers, without_remarks
 
 _HEAD_BYTES = 1 << 21
 _BLOCK_BYTES, _WIDEST_BLOCK_BYTES = 1 << 23, 1 << 26
@@ -26,8 +26,8 @@ _MOST_LINES_OF_A_ROW = 100
 _ENCODINGS = ["utf_8", "utf_16", "gb18030"]
 _KEY_TYPE = pa.dictionary(pa.int32(), pa.string())
 _FRACTION = re.compile(r"-?\d+[.,]\d+([eE][-+]?\d+)?|")
-# Arrow would drop a code's leading zeros, and move a time with an offset to another day.
-_KEPT_AS_TEXT = re.compile(r"(?m)^ *(0\d+ *$|\d{4}-\d\d-\d\d)")
+_ZERO_LED = re.compile(r"(?m)^ *0\d+ *$")
+_NO_TIMES = ["never"]  # Arrow would move a time with an offset to another day
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class _Parser:
     """Parses blocks of whole rows, each column as numbers if all its cells are."""
 
     header: Header
-    decimal: str
+    where: str
+    decimal: str | None  # None if the first rows don't tell, as when a factor begins late
     texts: dict[str, pa.DataType]
     floats: dict[str, pa.DataType]  # going by the first rows
 
@@ -49,7 +50,10 @@ class _Parser:
             table = self._parse(
                 *numbered, types, newlines_in_values=True, invalid_row_handler=self._skip_remark
             )
-        return with_numbers(without_remarks(table), types, self.decimal)
+        decimal = self.decimal or find_decimal(
+            marked_cells(table, types), self.header.delimiter, self.where
+        )
+        return with_numbers(without_remarks(table), types, decimal or ".")
 
     def _parse(
         self, number: int, block: np.ndarray, types: dict[str, pa.DataType], **parsing: Any
@@ -65,7 +69,10 @@ class _Parser:
             reading,
             arrow_csv.ParseOptions(delimiter=self.header.delimiter, **parsing),
             arrow_csv.ConvertOptions(
-                column_types=types, null_values=MISSING, decimal_point=self.decimal
+                column_types=types,
+                null_values=MISSING,
+                decimal_point=self.decimal or ".",
+                timestamp_parsers=_NO_TIMES,
             ),
         )
 
@@ -81,22 +88,22 @@ def text_tables(raw: Any, where: str, spelling: Spelling) -> Iterator[pa.Table]:
     head = stream.peek()
     encoding = spelling.encoding or _encoding(head, where)
     header = find_header(io.TextIOWrapper(io.BytesIO(head), encoding, "replace"), where)
-    decimal = spelling.decimal or find_decimal(header, where)
-    parse = _Parser(header, decimal, *_column_types(header, spelling))
+    decimal = spelling.decimal or find_decimal(header.rows, header.delimiter, where)
+    parse = _Parser(header, where, decimal, *_column_types(header, spelling))
     if encoding != "utf_8":
         recoded = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf_8")
         stream = io.BufferedReader(recoded)
     try:
         yield from in_threads(parse, enumerate(_blocks(stream, _block_bytes(header))))
     except (UnicodeError, pa.ArrowInvalid) as error:
-        undecoded = re.search("(?i)utf-?8|codec", str(error))
-        remedy = "Set encoding." if undecoded else "Correct the row."
-        raise InputError(f"{where} can't be read: {str(error)[:300]}. {remedy}") from None
+        cause = re.sub(r"Row #\d+: ", "", str(error))[:300]  # it counts from the block's start
+        remedy = "Set encoding." if re.search("(?i)utf-?8|codec", cause) else "Correct the row."
+        raise InputError(f"{where} can't be read: {cause}. {remedy}") from None
 
 
 def _encoding(head: bytes, where: str) -> str:
     whole_characters = len(head) < _HEAD_BYTES or b"\0" in head
-    sample = head if whole_characters else head[: head.rfind(b"\n")]
+    sample = head if whole_characters else head[: max(map(head.rfind, b"\r\n"))]
     if (match := charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()) is None:
         raise InputError(f"{where} is not UTF-8, UTF-16 or GBK text. Set encoding, or save it so.")
     return match.encoding
@@ -105,12 +112,12 @@ def _encoding(head: bytes, where: str) -> str:
 def _column_types(
     header: Header, spelling: Spelling
 ) -> tuple[dict[str, pa.DataType], dict[str, pa.DataType]]:
-    """The columns that must stay text, and those that seem to be floats."""
+    """The columns that must stay text to keep their zeros, and those that seem to be floats."""
     texts, floats = {}, {}
     for name, cells in zip(header.names, zip_longest(*header.rows, fillvalue=""), strict=False):
         if _FRACTION.fullmatch(next(filter(None, cells), "")):
             floats[name] = pa.float64()
-        elif _KEPT_AS_TEXT.search("\n".join(cells)):
+        elif _ZERO_LED.search("\n".join(cells)):
             texts[name] = pa.string()
     return texts | dict.fromkeys(spelling.keys_among(header.names), _KEY_TYPE), floats
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from functools import reduce
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from distimp.panel.columns.cells import parse_numbers, tidy_text
 
 REMARK = r"^\s*$|^\s*(#|[^\d\s][^,;|\t]*([:：]|\S \S))|^[^\d,;|\t]+$"
 _TOTALS = ("Total", "Totals", "合计", "总计")
+_COLUMNS_SAMPLED, _CELLS_SAMPLED = 50, 100
 
 
 def without_remarks(table: pa.Table) -> pa.Table:
@@ -19,6 +21,14 @@ def without_remarks(table: pa.Table) -> pa.Table:
     if all(each.null_count for each in table.itercolumns() if not _is_text(each)):
         table = table.filter(_has_data(table))
     return table[:-1] if len(table) and table[0][-1].as_py() in _TOTALS else table
+
+
+def marked_cells(table: pa.Table, settled: Collection[str]) -> list[list[str]]:
+    """Some cells with a point or a comma, from the text columns that aren't `settled`."""
+    names = (each.name for each in table.schema if pa.types.is_string(each.type))
+    columns = (table[name] for name in names if name not in settled)
+    marked = (each.filter(pc.match_substring_regex(each, "[.,]")) for each in columns)
+    return [each[:_CELLS_SAMPLED].to_pylist() for each in islice(marked, _COLUMNS_SAMPLED)]
 
 
 def with_numbers(table: pa.Table, settled: Collection[str], decimal: str) -> pa.Table:
