@@ -50,9 +50,9 @@ FEW_TREES = {  # scikit-learn's exact boosting and bagging would take hours at t
 
 
 def seconds(function):
-    """The best of up to five runs, within about a second."""
+    """The best of up to five runs, within about a second; a first may be compiling or paging."""
     times = []
-    while len(times) < 5 and sum(times) < 1:
+    while len(times) < 5 and sum(times) < (1 if len(times) > 1 else 4):
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)
@@ -114,7 +114,7 @@ def study(size, method="mda", model="forest", splitter="kfold", scoring="rank_ic
     timed = partial(
         plain.audit_seconds, frame, features, peer, method, list(cv.split(panel)), scoring
     )
-    return ours, start + min(timed() for _ in range(1 if ours > 0.5 else 3))
+    return ours, start + min(timed() for _ in range(3 if ours < 0.5 else 2 if ours < 4 else 1))
 
 
 def audit(frame, model, options):
