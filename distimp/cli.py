@@ -275,4 +275,6 @@ def main() -> None:
             os._exit(ending.code if isinstance(ending.code, int) else 1)
         raise
     finally:
-        gc.freeze()  # nor need it be searched on the way out
+        # Nor need it be searched on the way out, unless a cluster left key files to remove.
+        if "distributed" not in sys.modules:
+            gc.freeze()
