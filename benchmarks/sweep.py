@@ -3,8 +3,8 @@
     python benchmarks/sweep.py [--cli] [SECTION]...
 
 The sections: methods splitters scores models readers transforms tables plots commands.
-With --cli, the first six are timed as whole processes: `distimp run`, or `distimp convert` for the
-readers, beside the plain way with its imports and its reading.
+With --cli, the first six are timed as whole processes: `distimp run` beside the plain way with its
+imports and its reading added, and `distimp convert` beside a pandas script.
 
 Each cell is distimp's time, and the plain way's time over it: above 1x, distimp is faster. The last
 column is how distimp's time grows with ten times the rows.
@@ -18,11 +18,14 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import plain
+from plain import forward_returns, in_order
 from sklearn.ensemble import RandomForestRegressor
 
 import distimp as di
@@ -59,18 +62,18 @@ def seconds(function):
     return min(times)
 
 
+def python(*words):
+    subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
+
+
 def process(*words):
-    return seconds(
-        lambda: subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
-    )
+    return seconds(lambda: python(*words))
 
 
 def command(verb, path, *words):
     """Once only, as a second run would resume."""
-    label = [] if verb == "convert" else ["--target", "ret", "--horizon", "3"]
-    line = [sys.executable, "-m", "distimp", verb, path, *label, *words]
-    start = time.perf_counter()
-    subprocess.run([*line, "--out", path.with_name("out")], check=True, capture_output=True)
+    start, out = time.perf_counter(), path.with_name("out")
+    python("-m", "distimp", verb, path, "--target=ret", "--horizon=3", *words, "--out", out)
     return time.perf_counter() - start
 
 
@@ -79,12 +82,29 @@ def run(frame, *words):
     with tempfile.TemporaryDirectory() as folder:
         frame.to_parquet(path := Path(folder, "data.parquet"))
         reading = seconds(lambda: pd.read_parquet(path))
-        return command("run", path, *words), reading + importing("plain, sklearn.ensemble")
+        return command("run", path, *words), reading + plain_imports()
 
 
 @cache
-def importing(modules):
+def plain_imports():
+    modules = "plain, sklearn.ensemble"
     return process("-c", f"import sys; sys.path.append({str(HERE)!r}); import {modules}")
+
+
+def convert(path, plain_table, *words):
+    """`distimp convert`, and a process that saves `plain_table()` with pandas alone."""
+    outs = (path.with_name(f"{number}.parquet") for number in count())
+    script = path.with_name("script.pickle")
+    cloudpickle.register_pickle_by_value(plain)
+    script.write_bytes(cloudpickle.dumps(lambda out: plain_table().to_parquet(out)))
+    theirs = (
+        f"import pickle, sys; pickle.load(open({str(script)!r}, 'rb'))(sys.argv[1]); "
+        "assert not {'sklearn', 'distimp'} & set(sys.modules)"
+    )
+    return (
+        seconds(lambda: python("-m", "distimp", "convert", path, *words, "--out", next(outs))),
+        seconds(lambda: python("-c", theirs, next(outs))),
+    )
 
 
 @cache
@@ -149,9 +169,7 @@ def read(write, load, name, size):
         path = Path(folder, name)
         write(frame, path)
         if CLI:
-            copy = Path(folder, "copy.parquet")
-            theirs = seconds(lambda: plain.in_order(load(path)).to_parquet(copy))
-            return command("convert", path), importing("pandas, pyarrow.parquet") + theirs
+            return convert(path, lambda: in_order(load(path)))
         return seconds(lambda: read_slabs(path)), seconds(lambda: plain.validated(load(path)))
 
 
@@ -201,15 +219,17 @@ def transform(preparation, words, theirs, size):
 def transforms():
     def labels(size):
         prices = data(size)[0].eval("close = 10 + quality")[["date", "asset", "close"]]
-        theirs = seconds(lambda: plain.forward_returns(prices, 5))
         if not CLI:
-            return seconds(lambda: di.forward_labels(prices, 5)), theirs
+            ours = seconds(lambda: di.forward_labels(prices, 5))
+            return ours, seconds(lambda: forward_returns(prices, 5))
+
+        def labelled():
+            read = pd.read_parquet(path)
+            return forward_returns(read, 5).assign(close=read["close"])
+
         with tempfile.TemporaryDirectory() as folder:
-            theirs += seconds(lambda: prices.to_parquet(Path(folder, "prices.parquet")))
-            ours = command(
-                "convert", Path(folder, "prices.parquet"), "--price=close", "--horizon=5"
-            )
-        return ours, importing("pandas, pyarrow.parquet") + theirs
+            prices.to_parquet(path := Path(folder, "prices.parquet"))
+            return convert(path, labelled, "--price=close", "--horizon=5")
 
     cases = {
         "rank": ("rank", "", lambda f, names: f.groupby("date")[names].rank(pct=True)),
