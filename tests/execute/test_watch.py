@@ -3,10 +3,11 @@
 import asyncio
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import dask
 import pytest
-from distributed import Status
+from distributed import Scheduler, Status
 
 import distimp as di
 from distimp.execute import watch
@@ -72,17 +73,20 @@ def test_paused_workers_are_said_and_then_given_up_on(tmp_path, monkeypatch):
 
 def test_a_scheduler_that_stops_answering_is_said_and_then_given_up_on(tmp_path, monkeypatch):
     monkeypatch.setattr(watch, "GIVE_UP_SECONDS", 1)
-    with cluster_in_process() as client, monkeypatch.context() as patch:
-        patch.setitem(client.cluster.scheduler.handlers, "identity", never)
+    silent, answer = Event(), Scheduler.identity
+
+    def identity(self, n_workers=-1):
+        return asyncio.sleep(60) if silent.is_set() else answer(self, n_workers)
+
+    monkeypatch.setattr(Scheduler, "identity", identity)  # a running scheduler caches its handlers
+    with cluster_in_process() as client:
+        silent.set()
         with (
             pytest.warns(UserWarning, match="Waiting for the scheduler"),
             pytest.raises(di.RunError, match="scheduler's machine"),
         ):
             run_cued(tmp_path, make_panel(), client=client)
-
-
-async def never(n_workers=0):
-    await asyncio.sleep(60)
+        silent.clear()
 
 
 def test_a_lost_scheduler_stops_the_run_and_keeps_its_windows(tmp_path):
