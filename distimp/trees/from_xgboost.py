@@ -48,8 +48,9 @@ def _read(model: Any) -> tuple[_Json, list[tuple[_Json, int, float]]]:
     """The whole model, and each tree in use with its output and its weight."""
     learner = json.loads(model.get_booster().save_raw("json"))["learner"]
     booster = learner["gradient_booster"]
-    forest = booster.get("gbtree", booster)["model"]  # dart wraps an ordinary booster
-    weights = booster.get("weight_drop", [1.0] * len(forest["trees"]))
+    # Dropout's weights are in a dart booster around an ordinary one or, by XGBoost 3.4, within it.
+    forest = booster.get("gbtree", booster)["model"]
+    weights = (booster | forest).get("weight_drop", [1.0] * len(forest["trees"]))
     trees = list(zip(forest["trees"], forest["tree_info"], weights, strict=True))
     if "best_iteration" in learner["attributes"]:
         trees = trees[: forest["iteration_indptr"][model.best_iteration + 1]]
